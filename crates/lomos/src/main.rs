@@ -1,0 +1,3 @@
+//! The `lomos` program.
+
+fn main() {}
