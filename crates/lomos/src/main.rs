@@ -1,3 +1,48 @@
 //! The `lomos` program.
 
-fn main() {}
+mod commands;
+mod output;
+mod report;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::Outcome;
+
+/// Signs and verifies IEC 61850 GOOSE and Sampled Values, in captures and on the wire.
+#[derive(Parser)]
+#[command(name = "lomos", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Example:
+  lomos keygen relay
+  lomos sign trip.pcap --key relay.key -o signed.pcap
+  lomos verify signed.pcap --trust relay.pub
+
+Exit status: 0 all good, 1 a finding, 2 bad usage or unreadable input.";
+
+#[derive(Subcommand)]
+enum Command {}
+
+impl Command {
+    fn run(self) -> anyhow::Result<Outcome> {
+        match self {}
+    }
+}
+
+fn main() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(Outcome::Good) => ExitCode::SUCCESS,
+        Ok(Outcome::Finding) => ExitCode::from(1),
+        Err(error) => {
+            report::error(format_args!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}

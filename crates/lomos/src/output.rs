@@ -1,0 +1,198 @@
+//! Output files that appear whole or not at all.
+//!
+//! A regular file is written beside its place and renamed into it, so the output may be the input.
+//! Standard output (`-`), devices and FIFOs are written directly and never replaced.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use tempfile::TempPath;
+
+/// A buffered output. Dropped before [`commit`](Self::commit), it leaves a regular file as it was.
+pub struct Output {
+    name: String,
+    writer: BufWriter<Sink>,
+}
+
+enum Sink {
+    Direct(Box<dyn Write>),
+    /// The reader of a pipe has left. The command still finishes and reports.
+    Closed,
+    Staged {
+        file: File,
+        staged: TempPath,
+        place: PathBuf,
+    },
+}
+
+impl Output {
+    /// Opens `path` for writing, or standard output for `-`.
+    pub fn create(path: &Path) -> Result<Self> {
+        let (name, sink) = if path == Path::new("-") {
+            ("standard output".to_owned(), Ok(Sink::Direct(Box::new(io::stdout()))))
+        } else {
+            (path.display().to_string(), Sink::open(path))
+        };
+        let sink = sink.with_context(|| format!("cannot write {name}"))?;
+        Ok(Self { name, writer: BufWriter::with_capacity(1 << 18, sink) })
+    }
+
+    /// Puts the finished output in its place.
+    pub fn commit(self) -> Result<()> {
+        let sink = self.writer.into_inner().map_err(io::IntoInnerError::into_error);
+        sink.and_then(Sink::commit).with_context(|| format!("cannot write {}", self.name))
+    }
+}
+
+/// Writes a whole file through an [`Output`].
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let mut output = Output::create(path)?;
+    output.write_all(contents.as_ref())?;
+    output.commit()
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes).map_err(|error| named(&self.name, error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush().map_err(|error| named(&self.name, error))
+    }
+}
+
+fn named(name: &str, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot write {name}: {error}"))
+}
+
+impl Sink {
+    fn open(path: &Path) -> Result<Self> {
+        let existing = match fs::metadata(path) {
+            Ok(metadata) => Some(metadata),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(error) => return Err(error.into()),
+        };
+        let mut place = path.to_owned();
+        if let Some(metadata) = &existing {
+            if metadata.is_dir() {
+                bail!("it is a directory");
+            }
+            // Opening first also refuses a read-only file, which a rename would replace.
+            let file = File::options().write(true).open(path)?;
+            if !metadata.is_file() {
+                return Ok(Self::Direct(Box::new(file)));
+            }
+            if holds_private_key(path) {
+                bail!("it holds a private key");
+            }
+            // A symbolic link is written through, not replaced.
+            place = fs::canonicalize(path)?;
+        }
+        let (file, staged) = tempfile::Builder::new()
+            .prefix(".lomos-")
+            .make_in(directory_of(&place), |path| File::create_new(path))?
+            .into_parts();
+        if let Some(metadata) = existing {
+            file.set_permissions(metadata.permissions())?;
+        }
+        Ok(Self::Staged { file, staged, place })
+    }
+
+    fn commit(mut self) -> io::Result<()> {
+        self.flush()?;
+        if let Self::Staged { file, staged, place } = self {
+            file.sync_all()?;
+            staged.persist(place)?;
+        }
+        Ok(())
+    }
+
+    fn unless_closed<T>(&mut self, result: io::Result<T>, instead: T) -> io::Result<T> {
+        match result {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                *self = Self::Closed;
+                Ok(instead)
+            }
+            result => result,
+        }
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let result = match self {
+            Self::Direct(writer) => writer.write(bytes),
+            Self::Closed => Ok(bytes.len()),
+            Self::Staged { file, .. } => file.write(bytes),
+        };
+        self.unless_closed(result, bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let Self::Direct(writer) = self else { return Ok(()) };
+        let result = writer.flush();
+        self.unless_closed(result, ())
+    }
+}
+
+/// The directory that holds `path`.
+pub fn directory_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn holds_private_key(path: &Path) -> bool {
+    let small = fs::metadata(path).is_ok_and(|metadata| metadata.len() < 1 << 16);
+    small && fs::read_to_string(path).is_ok_and(|text| text.contains("PRIVATE KEY-----"))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn an_abandoned_output_leaves_the_old_file_and_nothing_else() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("out");
+        fs::write(&path, "old").unwrap();
+        Output::create(&path).unwrap().write_all(&[0; 1 << 20]).unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_link_is_written_through_and_the_mode_is_kept() {
+        let dir = tempfile::tempdir().unwrap();
+        let (path, link) = (dir.path().join("out"), dir.path().join("link"));
+        fs::write(&path, "old").unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+        symlink(&path, &link).unwrap();
+        write(&link, "new").unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"new");
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o640);
+    }
+
+    #[test]
+    fn a_fifo_is_written_and_not_replaced() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("fifo");
+        assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
+        std::thread::scope(|scope| {
+            let reader = scope.spawn(|| fs::read(&path).unwrap());
+            write(&path, "through").unwrap();
+            assert_eq!(reader.join().unwrap(), b"through");
+        });
+        assert!(fs::metadata(&path).unwrap().file_type().is_fifo());
+    }
+
+    #[test]
+    fn a_private_key_is_never_overwritten() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("relay.key");
+        fs::write(&path, "-----BEGIN PRIVATE KEY-----\n").unwrap();
+        assert!(format!("{:#}", write(&path, "x").unwrap_err()).contains("holds a private key"));
+    }
+}

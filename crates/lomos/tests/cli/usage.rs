@@ -1,0 +1,24 @@
+use crate::support::Scratch;
+
+#[test]
+fn every_help_has_an_example() {
+    let dir = Scratch::new();
+    let mut pending = vec![Vec::<String>::new()];
+    while let Some(path) = pending.pop() {
+        let args: Vec<&str> = path.iter().map(String::as_str).chain(["--help"]).collect();
+        let help = dir.lomos(&args, 0).stdout;
+        assert!(help.contains("Example"), "lomos {path:?} --help has no example");
+        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+        let names = listed.map_while(|line| line.split_whitespace().next());
+        pending.extend(
+            names
+                .filter(|name| *name != "help")
+                .map(|name| path.iter().cloned().chain([name.to_owned()]).collect()),
+        );
+    }
+}
+
+#[test]
+fn an_unknown_command_is_bad_usage() {
+    assert!(Scratch::new().lomos(&["frobnicate"], 2).stderr.contains("frobnicate"));
+}
