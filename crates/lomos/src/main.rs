@@ -28,11 +28,15 @@ Example:
 Exit status: 0 all good, 1 a finding, 2 bad usage or unreadable input.";
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Keygen(commands::keygen::Args),
+}
 
 impl Command {
     fn run(self) -> anyhow::Result<Outcome> {
-        match self {}
+        match self {
+            Self::Keygen(args) => commands::keygen::run(args),
+        }
     }
 }
 

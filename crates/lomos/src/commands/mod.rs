@@ -1,5 +1,7 @@
 //! One module a command, each with an `Args` and a `run`.
 
+pub mod keygen;
+
 /// How a command ended that could do its work. An error is exit status 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {

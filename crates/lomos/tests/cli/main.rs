@@ -1,4 +1,5 @@
 //! The program, run as its users run it.
 
+mod keygen;
 mod support;
 mod usage;

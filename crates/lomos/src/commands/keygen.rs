@@ -1,0 +1,120 @@
+//! `lomos keygen`: a new key pair. It overwrites nothing and never leaves half a pair.
+
+use std::fmt;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use lomos_keys::{Algorithm, PrivateKey};
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use super::Outcome;
+use crate::output::directory_of;
+use crate::report;
+use crate::text::safe;
+
+/// Make a key pair: NAME.key (private) and NAME.pub
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  lomos keygen bay1 --algorithm ed25519")]
+pub struct Args {
+    /// The path of the two files, without the ending
+    name: PathBuf,
+    /// The signature algorithm
+    #[arg(long, default_value = "p256", ignore_case = true, value_parser = algorithms())]
+    algorithm: Algorithm,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// Parses `--algorithm`.
+pub fn algorithms() -> impl TypedValueParser<Value = Algorithm> {
+    PossibleValuesParser::new(Algorithm::ALL.map(Algorithm::name))
+        .try_map(|name| Algorithm::from_name(&name).ok_or("unknown algorithm"))
+}
+
+#[derive(Serialize)]
+struct Report {
+    algorithm: &'static str,
+    key_id: String,
+    private_key: String,
+    public_key: String,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let (private, public) = paths(&args.name)?;
+    let key = generate(args.algorithm)?;
+    write_pair(&key, &private, &public)?;
+    let report = Report {
+        algorithm: key.algorithm().name(),
+        key_id: key.id().to_string(),
+        private_key: private.display().to_string(),
+        public_key: public.display().to_string(),
+    };
+    report::print(&report, args.json)?;
+    Ok(Outcome::Good)
+}
+
+/// A new key from the operating system's entropy.
+pub fn generate(algorithm: Algorithm) -> Result<PrivateKey> {
+    PrivateKey::generate(algorithm, &mut getrandom::SysRng)
+        .context("the operating system gives no entropy")
+}
+
+/// Writes both files or neither, and overwrites nothing.
+pub fn write_pair(key: &PrivateKey, private: &Path, public: &Path) -> Result<()> {
+    if let Some(taken) = [private, public].iter().find(|path| path.symlink_metadata().is_ok()) {
+        bail!("{} exists, and a key is never overwritten; choose another name", taken.display());
+    }
+    let failed = |path: &Path| format!("cannot write {}", path.display());
+    let staged_private = stage(private, &key.to_pem(), 0o600).with_context(|| failed(private))?;
+    let staged_public =
+        stage(public, &key.public_key().to_pem(), 0o644).with_context(|| failed(public))?;
+    staged_private
+        .persist_noclobber(private)
+        .map_err(|e| e.error)
+        .with_context(|| failed(private))?;
+    if let Err(error) = staged_public.persist_noclobber(public) {
+        fs::remove_file(private).with_context(|| failed(public))?;
+        return Err(error.error).with_context(|| failed(public));
+    }
+    Ok(())
+}
+
+fn paths(name: &Path) -> Result<(PathBuf, PathBuf)> {
+    let text = name.to_string_lossy();
+    if name.file_name().is_none() || text.ends_with(std::path::is_separator) {
+        bail!(
+            "{text} is a directory; add a name for the key, as in {}",
+            name.join("bay1").display()
+        );
+    }
+    let has_ending = name.extension().is_some_and(|ending| ending == "key" || ending == "pub");
+    let stem = if has_ending { name.with_extension("") } else { name.to_owned() };
+    Ok((stem.with_added_extension("key"), stem.with_added_extension("pub")))
+}
+
+#[cfg_attr(not(unix), expect(unused_variables))]
+fn stage(place: &Path, contents: &str, mode: u32) -> Result<NamedTempFile> {
+    let mut options = fs::File::options();
+    options.write(true).create_new(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
+    let mut file = tempfile::Builder::new()
+        .prefix(".lomos-")
+        .make_in(directory_of(place), |path| options.open(path))?;
+    file.as_file_mut().write_all(contents.as_bytes())?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "key id       {} ({})", self.key_id, self.algorithm)?;
+        writeln!(f, "private key  {} (keep it on the box that signs)", safe(&self.private_key))?;
+        writeln!(f, "public key   {} (give it to subscribers)", safe(&self.public_key))
+    }
+}
