@@ -30,12 +30,14 @@ Exit status: 0 all good, 1 a finding, 2 bad usage or unreadable input.";
 #[derive(Subcommand)]
 enum Command {
     Keygen(commands::keygen::Args),
+    Check(commands::check::Args),
 }
 
 impl Command {
     fn run(self) -> anyhow::Result<Outcome> {
         match self {
             Self::Keygen(args) => commands::keygen::run(args),
+            Self::Check(args) => commands::check::run(args),
         }
     }
 }

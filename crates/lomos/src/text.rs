@@ -28,6 +28,14 @@ pub fn count(n: u64, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
+/// "8.3 kbit/s", "35.1 Mbit/s".
+pub fn bit_rate(bits_per_second: f64) -> String {
+    match bits_per_second {
+        ..1e6 => format!("{:.1} kbit/s", bits_per_second / 1e3),
+        _ => format!("{:.1} Mbit/s", bits_per_second / 1e6),
+    }
+}
+
 /// Lines of aligned columns. A heading that starts with `>` aligns its column to the right.
 pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let head = headings.iter().map(|heading| heading.trim_start_matches('>').to_owned()).collect();

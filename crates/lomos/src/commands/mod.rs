@@ -1,5 +1,6 @@
 //! One module a command, each with an `Args` and a `run`.
 
+pub mod check;
 pub mod keygen;
 
 /// How a command ended that could do its work. An error is exit status 2.

@@ -1,0 +1,142 @@
+//! Writes a configuration for a person to finish.
+
+use std::fmt::{self, Formatter, Write};
+use std::path::PathBuf;
+
+use lomos_goose::Kind;
+
+use crate::{Mode, Ports, Published, Stream, Subscribed, VERSION};
+
+/// A configuration to be written; its `Display` is the file. Key paths are written as given, so
+/// they should be absolute or relative to the file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Draft {
+    /// A comment at the top, of any number of lines.
+    pub heading: String,
+    /// The two interfaces.
+    pub ports: Ports,
+    /// The box's private key.
+    pub key: Option<PathBuf>,
+    /// The mode of unlisted streams.
+    pub default_mode: Mode,
+    /// UDP ports that carry streams, beyond 102 and 4713.
+    pub udp_ports: Vec<u16>,
+    /// The streams to sign.
+    pub publish: Vec<Published>,
+    /// The streams to verify.
+    pub subscribe: Vec<Subscribed<PathBuf>>,
+}
+
+impl Default for Draft {
+    /// No streams, on `eth0` and `eth1`, in the mode that blocks nothing.
+    fn default() -> Self {
+        Self {
+            heading: String::new(),
+            ports: Ports::new("eth0", "eth1"),
+            key: None,
+            default_mode: Mode::Monitor,
+            udp_ports: Vec::new(),
+            publish: Vec::new(),
+            subscribe: Vec::new(),
+        }
+    }
+}
+
+impl fmt::Display for Draft {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for line in self.heading.lines() {
+            let line: String = line.chars().map(|c| if is_plain(c) { c } else { '?' }).collect();
+            writeln!(f, "{}", format!("# {line}").trim_end())?;
+        }
+        writeln!(f, "version = {VERSION}")?;
+        if let Some(key) = &self.key {
+            writeln!(f, "key = {}", Quoted(&key.to_string_lossy()))?;
+        }
+        writeln!(f, "default-mode = \"{}\" # for streams that are not listed", self.default_mode)?;
+        write_ports(f, &self.ports)?;
+        if !self.udp_ports.is_empty() {
+            writeln!(f, "\n[udp]\nports = {:?}", self.udp_ports)?;
+        }
+        for entry in &self.publish {
+            write_stream(f, "publish", &entry.stream)?;
+            let usual = Published::from(entry.stream.clone());
+            if entry.construction != usual.construction {
+                writeln!(f, "construction = \"{}\"", entry.construction)?;
+            }
+            if entry.placement != usual.placement {
+                writeln!(f, "placement = \"{}\"", entry.placement)?;
+            }
+        }
+        for entry in &self.subscribe {
+            write_stream(f, "subscribe", &entry.stream)?;
+            let keys = entry.keys.iter().map(|key| Quoted(&key.to_string_lossy()).to_string());
+            writeln!(f, "mode = \"{}\"", entry.mode)?;
+            writeln!(f, "keys = [{}]", keys.collect::<Vec<_>>().join(", "))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_ports(f: &mut Formatter<'_>, ports: &Ports) -> fmt::Result {
+    let usual = Ports::new("", "");
+    writeln!(f, "\n[ports]")?;
+    writeln!(f, "device = {} # toward the relay or merging unit", Quoted(&ports.device))?;
+    writeln!(f, "network = {} # toward the switch", Quoted(&ports.network))?;
+    writeln!(f, "speed = \"{}Mbit/s\"", ports.speed as f64 / 1e6)?;
+    if ports.mtu != usual.mtu {
+        writeln!(f, "mtu = {}", ports.mtu)?;
+    }
+    if ports.propagate_link_loss != usual.propagate_link_loss {
+        writeln!(f, "propagate-link-loss = {}", ports.propagate_link_loss)?;
+    }
+    Ok(())
+}
+
+fn write_stream(f: &mut Formatter<'_>, section: &str, stream: &Stream) -> fmt::Result {
+    let id = &stream.id;
+    writeln!(f, "\n[[{section}]]")?;
+    if let Some(label) = &stream.label {
+        writeln!(f, "label = {}", Quoted(label))?;
+    }
+    writeln!(f, "kind = \"{}\"\ndestination = \"{}\"", id.kind(), id.destination())?;
+    if id.kind() == Kind::Synchrophasor {
+        writeln!(f, "idcode = {}", id.appid())?;
+    } else {
+        writeln!(f, "appid = 0x{:04X}", id.appid())?;
+        match str::from_utf8(id.name()) {
+            Ok(name) => writeln!(f, "name = {}", Quoted(name))?,
+            Err(_) => writeln!(f, "name = {:?}", id.name())?,
+        }
+    }
+    let numbers = [
+        ("vlan", stream.vlan.map(f64::from)),
+        ("priority", stream.priority.map(f64::from)),
+        ("rate", stream.rate),
+        ("frame-size", stream.frame_size.map(f64::from)),
+    ];
+    numbers.iter().try_for_each(|(key, number)| match number {
+        Some(number) => writeln!(f, "{key} = {number}"),
+        None => Ok(()),
+    })
+}
+
+/// Whether `c` shows as itself in an editor or terminal.
+fn is_plain(c: char) -> bool {
+    matches!(c, ' '..='~') || c.is_alphanumeric()
+}
+
+/// A TOML string that holds any text on one line.
+struct Quoted<'a>(&'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_char('"')?;
+        self.0.chars().try_for_each(|c| match c {
+            '"' | '\\' => write!(f, "\\{c}"),
+            _ if is_plain(c) => f.write_char(c),
+            '\0'..='\u{ffff}' => write!(f, "\\u{:04X}", u32::from(c)),
+            _ => write!(f, "\\U{:08X}", u32::from(c)),
+        })?;
+        f.write_char('"')
+    }
+}

@@ -1,0 +1,92 @@
+//! The files that a configuration names.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use lomos_keys::{KeyId, PrivateKey, PublicKey};
+
+use crate::TrustedKey;
+use crate::table::Value;
+
+/// Resolves paths, and reads each public key once however many streams name it.
+pub(crate) struct Files<'a> {
+    directory: &'a Path,
+    public: HashMap<PathBuf, Option<TrustedKey>>,
+}
+
+impl<'a> Files<'a> {
+    pub fn beside(file: &'a Path) -> Self {
+        Self { directory: file.parent().unwrap_or(Path::new("")), public: HashMap::new() }
+    }
+
+    pub fn path(&self, value: Value<'_>) -> Option<PathBuf> {
+        match value.string()? {
+            text if text.contains("PRIVATE KEY") => {
+                value.refuse("a private key does not belong in this file; give its file's name")
+            }
+            text if text.contains("-----BEGIN") => value.refuse("give the name of the key's file"),
+            text if text.trim().is_empty() => value.refuse("the path is empty"),
+            text if text.contains(char::is_control) => value
+                .refuse("the path holds a control character; write paths with / in place of \\"),
+            text => Some(self.directory.join(text.replace('\\', "/"))),
+        }
+    }
+
+    pub fn private_key(&self, value: Value<'_>) -> Option<PrivateKey> {
+        let path = self.key_path(value)?;
+        let key = PrivateKey::load(&path).map_or_else(|error| value.refuse(error), Some)?;
+        match mode(&path) {
+            mode if mode & 0o077 == 0 => Some(key),
+            mode => value.refuse(format!(
+                "{} is open to other users (mode {mode:04o}); `chmod 600` it, and replace the key \
+                 if anyone may have read it",
+                path.display()
+            )),
+        }
+    }
+
+    pub fn public_key(&mut self, value: Value<'_>) -> Option<TrustedKey> {
+        let path = self.key_path(value)?;
+        let loaded = self.public.entry(path).or_insert_with_key(|path| {
+            let key = PublicKey::load(path).map_or_else(|error| value.refuse(error), Some)?;
+            if anyone_can_write(path) {
+                value.warn(format!("any user can replace {}; `chmod o-w` it", path.display()));
+            }
+            Some(TrustedKey { path: path.clone(), id: key.id(), key })
+        });
+        loaded.clone()
+    }
+
+    /// Each value is a key id or the name of a public key's file.
+    pub fn revoked(&mut self, values: Vec<Value<'_>>) -> BTreeSet<KeyId> {
+        let id = |value: Value<'_>| {
+            KeyId::parse(value.string()?).or_else(|| self.public_key(value).map(|key| key.id))
+        };
+        values.into_iter().filter_map(id).collect()
+    }
+
+    /// Opening a FIFO would stall a reload for ever.
+    fn key_path(&self, value: Value<'_>) -> Option<PathBuf> {
+        let path = self.path(value)?;
+        if fs::metadata(&path).is_ok_and(|metadata| !metadata.is_file()) {
+            return value.refuse(format!("{} is not a regular file", path.display()));
+        }
+        Some(path)
+    }
+}
+
+pub(crate) fn anyone_can_write(path: &Path) -> bool {
+    path.is_file() && mode(path) & 0o002 != 0
+}
+
+#[cfg(unix)]
+fn mode(path: &Path) -> u32 {
+    use std::os::unix::fs::PermissionsExt;
+    fs::metadata(path).map_or(0, |metadata| metadata.permissions().mode() & 0o777)
+}
+
+#[cfg(not(unix))]
+fn mode(_: &Path) -> u32 {
+    0
+}

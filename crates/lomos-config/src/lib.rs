@@ -1,0 +1,35 @@
+//! The configuration file of a bridge.
+//!
+//! [`Config::load`] reads it into plain structs with its keys loaded, or fails with every error in
+//! the file, each at its line. [`check`] gives the findings either way. A [`Draft`] writes a file.
+//! `docs/configuration.md` describes the settings.
+#![forbid(unsafe_code)]
+
+mod advice;
+mod draft;
+mod estimate;
+mod finding;
+mod keys;
+mod load;
+mod model;
+mod settings;
+mod streams;
+mod table;
+mod text;
+pub mod units;
+
+pub use draft::Draft;
+pub use estimate::Estimate;
+pub use finding::{Finding, Severity};
+pub use load::{Checked, Error, OwnKey, check};
+pub use model::{
+    Config, Construction, Journal, Mode, Placement, Ports, Published, Realtime, Stream, Subscribed,
+    TrustedKey, Udp,
+};
+
+/// The version of the format.
+pub const VERSION: u64 = 1;
+/// Where the bridge listens for `lomos status` unless told otherwise.
+pub const DEFAULT_CONTROL_SOCKET: &str = "/run/lomos/control.sock";
+/// The largest file, in bytes.
+pub const MAX_FILE: u64 = 8 << 20;

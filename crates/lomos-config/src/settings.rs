@@ -1,0 +1,173 @@
+//! Every setting but the streams.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::keys::Files;
+use crate::table::{Table, Value};
+use crate::{Config, Journal, Mode, OwnKey, Ports, Realtime, Udp, units};
+
+/// What may stand at the top of the file.
+pub(crate) const TOP: &[&str] = &[
+    "version",
+    "key",
+    "default-mode",
+    "revoked",
+    "max-delay",
+    "anchor-life",
+    "one-way",
+    "ports",
+    "publish",
+    "subscribe",
+    "udp",
+    "control",
+    "metrics",
+    "journal",
+    "realtime",
+];
+
+const METRICS_PORT: u16 = 9850;
+/// The room in `sockaddr_un`.
+const MAX_SOCKET_PATH: usize = 107;
+
+pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, own_key: OwnKey) -> Config {
+    let section = |name, known| root.section(name).only(known, TOP);
+    let mut config = Config::new(ports(&section(
+        "ports",
+        &["device", "network", "mtu", "speed", "propagate-link-loss"],
+    )));
+    config.revoked = files.revoked(root.list("revoked"));
+    if let Some(value) = root.get("key") {
+        match own_key {
+            OwnKey::Load => config.key = files.private_key(value).map(Arc::new),
+            OwnKey::Skip => drop(files.path(value)),
+        }
+        if config.key.as_ref().is_some_and(|key| config.revoked.contains(&key.id())) {
+            value.warn("this box's own key is revoked; subscribers with the same list refuse it");
+        }
+    }
+    let mode = root.get("default-mode").and_then(|value| value.word(Mode::ALL, Mode::name));
+    config.default_mode = mode.unwrap_or(config.default_mode);
+    config.max_delay = time(root, "max-delay", "10ms", "60s").unwrap_or(config.max_delay);
+    config.anchor_life = time(root, "anchor-life", "1min", "30d").unwrap_or(config.anchor_life);
+    config.one_way = root.flag("one-way").unwrap_or(false);
+    if let Some(value) = root.get("one-way").filter(|_| config.one_way) {
+        value.warn(
+            "without challenges, a recording of an earlier run can be replayed after either side \
+             restarts; use this only where the link cannot carry a reply",
+        );
+    }
+    let table = section("udp", &["ports", "record-port", "path-mtu", "source-address"]);
+    config.udp = udp(&table, config.udp, config.ports.mtu);
+    if let Some(value) = section("control", &["socket"]).get("socket") {
+        config.control_socket = files.path(value).unwrap_or(config.control_socket);
+        if config.control_socket.as_os_str().len() > MAX_SOCKET_PATH {
+            value.refuse::<()>(format!("a socket's path has at most {MAX_SOCKET_PATH} bytes"));
+        }
+    }
+    config.metrics = metrics(&section("metrics", &["enabled", "listen"]));
+    config.journal = journal(&section("journal", &["path", "max-size"]), files);
+    let table = section("realtime", &["priority", "cpu", "lock-memory"]);
+    config.realtime = Realtime {
+        priority: table.integer("priority", 1..=99),
+        cpu: table.integer("cpu", 0..=1023),
+        lock_memory: table.flag("lock-memory").unwrap_or(false),
+    };
+    config
+}
+
+fn ports(table: &Table<'_>) -> Ports {
+    if !table.exists() {
+        table.findings.error(0, "the [ports] section is missing; it names `device` and `network`");
+        return Ports::new("", "");
+    }
+    let name = |key, example| table.require(key, example)?.parse(interface);
+    let (device, network) = (name("device", "\"eth0\""), name("network", "\"eth1\""));
+    if let Some(value) = table.get("network").filter(|_| device.is_some() && device == network) {
+        value.refuse::<()>("the device and the network need an interface each");
+    }
+    let ports = Ports::new(device.unwrap_or_default(), network.unwrap_or_default());
+    Ports {
+        mtu: table.integer("mtu", 576..=9216).unwrap_or(ports.mtu),
+        speed: table
+            .get("speed")
+            .and_then(|value| value.parse(units::speed))
+            .unwrap_or(ports.speed),
+        propagate_link_loss: table.flag("propagate-link-loss").unwrap_or(ports.propagate_link_loss),
+        ..ports
+    }
+}
+
+fn interface(name: &str) -> Result<String, String> {
+    let allowed = |byte: u8| byte.is_ascii_graphic() && byte != b'/' && byte != b':';
+    if (1..=15).contains(&name.len()) && name.bytes().all(allowed) && name != "." && name != ".." {
+        return Ok(name.to_owned());
+    }
+    Err("this is no interface name; `ip link` lists them".into())
+}
+
+fn time(table: &Table<'_>, key: &'static str, least: &str, most: &str) -> Option<Duration> {
+    table.get(key)?.parse(|text| {
+        let time = units::duration(text)?;
+        let within = (units::duration(least)?..=units::duration(most)?).contains(&time);
+        within.then_some(time).ok_or_else(|| format!("write a time from {least} to {most}"))
+    })
+}
+
+fn udp(table: &Table<'_>, defaults: Udp, mtu: u16) -> Udp {
+    let port = |value: Value<'_>| value.integer(1..=u16::MAX);
+    let mut ports: Vec<u16> = table.list("ports").into_iter().filter_map(port).collect();
+    ports.sort_unstable();
+    ports.dedup();
+    let record_port = table.get("record-port").and_then(port).unwrap_or(defaults.record_port);
+    if [102, 4713].contains(&record_port) || ports.contains(&record_port) {
+        let at = table.get("record-port").map_or(table.at, |value| value.at);
+        table
+            .findings
+            .error(at, format!("port {record_port} cannot carry both streams and records"));
+    }
+    let source = |text: &str| match text.parse::<IpAddr>() {
+        Ok(address) if !address.is_multicast() && !address.is_unspecified() => Ok(address),
+        _ => Err("write a unicast IPv4 or IPv6 address".to_owned()),
+    };
+    Udp {
+        ports,
+        record_port,
+        path_mtu: table.integer("path-mtu", 576..=mtu).unwrap_or(defaults.path_mtu),
+        source_address: table.get("source-address").and_then(|value| value.parse(source)),
+    }
+}
+
+fn metrics(table: &Table<'_>) -> Option<SocketAddr> {
+    let loopback = |port| SocketAddr::from((Ipv4Addr::LOCALHOST, port));
+    let address = |text: &str| {
+        let port = text.trim_start_matches("localhost").trim_start_matches(':');
+        (text.parse().ok())
+            .or_else(|| text.parse().ok().map(|ip| SocketAddr::new(ip, METRICS_PORT)))
+            .or_else(|| port.parse().ok().map(loopback))
+            .ok_or_else(|| {
+                format!("write a port or an address, such as \"127.0.0.1:{METRICS_PORT}\"")
+            })
+    };
+    let listen = table.get("listen").and_then(|value| Some((value, value.parse(address)?)));
+    if !table.flag("enabled").unwrap_or(table.exists()) {
+        return None;
+    }
+    let Some((value, address)) = listen else { return Some(loopback(METRICS_PORT)) };
+    if !address.ip().is_loopback() {
+        value.warn("metrics have no password, and anyone who can reach this address can read them");
+    }
+    Some(address)
+}
+
+fn journal(table: &Table<'_>, files: &Files<'_>) -> Option<Journal> {
+    let size = |text: &str| match units::size(text)? {
+        size @ 64_000.. => Ok(size),
+        _ => Err("the journal needs at least 64kB".to_owned()),
+    };
+    let max_size = table.get("max-size").and_then(|value| value.parse(size)).unwrap_or(64_000_000);
+    let value =
+        table.exists().then(|| table.require("path", "\"/var/lib/lomos/journal.pcap\""))??;
+    Some(Journal { path: files.path(value)?, max_size })
+}

@@ -1,0 +1,206 @@
+//! The `[[publish]]` and `[[subscribe]]` entries.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use lomos_goose::{Destination, Kind, StreamId};
+use toml::de::DeValue;
+
+use crate::keys::Files;
+use crate::settings::TOP;
+use crate::table::{Table, Value};
+use crate::{Config, Construction, Mode, Placement, Published, Stream, Subscribed, units};
+
+const COMMON: &[&str] = &[
+    "kind",
+    "destination",
+    "appid",
+    "idcode",
+    "name",
+    "label",
+    "vlan",
+    "priority",
+    "rate",
+    "frame-size",
+];
+
+/// Where the entries of `Config::publish` and `Config::subscribe` start, in their order.
+#[derive(Default)]
+pub(crate) struct Places {
+    pub publish: Vec<usize>,
+    pub subscribe: Vec<usize>,
+}
+
+pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, config: &mut Config) -> Places {
+    let entries = |key, extra: [&str; 2]| -> Vec<Table<'_>> {
+        let known = [COMMON, &extra].concat();
+        let tables = root.list(key).into_iter().filter_map(Value::table);
+        tables.map(|table| table.only(&known, TOP)).collect()
+    };
+    let mut places = Places::default();
+    for table in entries("publish", ["construction", "placement"]) {
+        if let Some(published) = published(&table) {
+            config.publish.push(published);
+            places.publish.push(table.at);
+        }
+    }
+    if let Some(&at) = places.publish.first().filter(|_| root.get("key").is_none()) {
+        let message = "publishing needs this box's key; add key = \"NAME.key\" at the top of the \
+                       file (`lomos keygen NAME` makes one)";
+        root.findings.error(at, message);
+    }
+    for table in entries("subscribe", ["mode", "keys"]) {
+        if let Some(subscribed) = subscribed(&table, files, config) {
+            config.subscribe.push(subscribed);
+            places.subscribe.push(table.at);
+        }
+    }
+    places
+}
+
+fn published(table: &Table<'_>) -> Option<Published> {
+    let construction = table
+        .get("construction")
+        .and_then(|value| value.word(Construction::ALL, Construction::name));
+    let placement = table
+        .get("placement")
+        .and_then(|value| Some((value, value.word(Placement::ALL, Placement::name)?)));
+    let mut published = Published::from(stream(table)?);
+    published.construction = construction.unwrap_or(published.construction);
+    match placement {
+        Some((value, Placement::Inline)) if published.stream.id.kind().is_routed() => {
+            value.warn("the proofs of a routed stream are always detached");
+        }
+        Some((_, placement)) => published.placement = placement,
+        None => {}
+    }
+    Some(published)
+}
+
+fn subscribed(table: &Table<'_>, files: &mut Files<'_>, config: &Config) -> Option<Subscribed> {
+    // Under a laxer default, a missing mode could mean either, and a wrong guess blocks a trip.
+    let mode = match table.get("mode") {
+        None if config.default_mode == Mode::Enforce => Some(Mode::Enforce),
+        _ => {
+            table.require("mode", "\"monitor\"").and_then(|value| value.word(Mode::ALL, Mode::name))
+        }
+    };
+    let listed = table.list("keys");
+    let (mut keys, mut seen, mut unreadable) = (Vec::new(), BTreeSet::new(), false);
+    for &value in &listed {
+        match files.public_key(value) {
+            Some(key) if config.revoked.contains(&key.id) => {
+                value.warn(format!("{} is revoked and counts for nothing", key.path.display()));
+            }
+            Some(key) if seen.insert(key.id) => keys.push(key),
+            Some(_) => {}
+            None => unreadable = true,
+        }
+    }
+    let warn = |message| table.findings.warn(table.at, message);
+    match mode.filter(|_| keys.is_empty() && !unreadable) {
+        Some(Mode::Enforce) if table.require("keys", "[\"publisher.pub\"]").is_some() => {
+            warn(
+                "this stream is enforced and has no valid key, so none of its frames is delivered",
+            );
+        }
+        Some(Mode::Monitor) => warn("this stream has no valid key, so none of its frames verifies"),
+        _ => {}
+    }
+    Some(Subscribed { stream: stream(table)?, mode: mode?, keys })
+}
+
+fn stream(table: &Table<'_>) -> Option<Stream> {
+    let rate = |text: &str| {
+        let rate = text.parse().ok().filter(|rate| *rate > 0.0 && *rate <= 100_000.0);
+        rate.ok_or_else(|| "write frames a second, above 0 and up to 100000".to_owned())
+    };
+    Some(Stream {
+        label: table.get("label").and_then(label),
+        vlan: table.integer("vlan", 0..=4094),
+        priority: table.integer("priority", 0..=7),
+        rate: table.get("rate").and_then(|value| value.parse(rate)),
+        frame_size: table.integer("frame-size", 14..=u16::MAX),
+        id: identity(table)?,
+    })
+}
+
+fn label(value: Value<'_>) -> Option<String> {
+    let label = value.string()?;
+    if !(1..=200).contains(&label.len()) || label.contains(char::is_control) {
+        return value.refuse("write 1 to 200 bytes of text on one line");
+    }
+    Some(label.to_owned())
+}
+
+fn identity(table: &Table<'_>) -> Option<StreamId> {
+    let kind = table.require("kind", "\"goose\"")?.word(Kind::ALL, Kind::name)?;
+    let destination = if kind.is_routed() {
+        let ip = |text: &str| {
+            let address = text.trim_matches(['[', ']']).parse::<IpAddr>();
+            address.map_err(|_| format!("{kind} is sent to an IP address, such as \"239.0.0.1\""))
+        };
+        table.require("destination", "\"239.0.0.1\"").and_then(|v| v.parse(ip)).map(Destination::Ip)
+    } else {
+        let value = table.require("destination", "\"01-0C-CD-01-00-01\"");
+        value.and_then(|value| value.parse(units::mac)).map(Destination::Mac)
+    };
+    if kind == Kind::Synchrophasor {
+        if let Some(value) = table.get("name").filter(|value| value.value.as_str() != Some("")) {
+            value
+                .refuse::<()>("a synchrophasor stream has no name; call it something with `label`");
+        }
+        let idcode = match (table.get("appid"), table.get("idcode")) {
+            (Some(appid), Some(_)) => appid.refuse("give `idcode` alone"),
+            (appid, _) => appid.or_else(|| table.require("idcode", "7")),
+        };
+        let idcode = idcode?.integer(0..=u16::MAX)?;
+        return StreamId::new(kind, destination?, idcode, b"");
+    }
+    if let Some(value) = table.get("idcode") {
+        value.refuse::<()>(format!("only c37.118 has one; {kind} has `appid`"));
+    }
+    let (appid, name) = (table.require("appid", "0x0001").and_then(appid), name(table));
+    StreamId::new(kind, destination?, appid?, &name?)
+}
+
+/// In quotes an APPID is hexadecimal, as in SCL. A bare number is what TOML says that it is.
+fn appid(value: Value<'_>) -> Option<u16> {
+    if value.value.is_str() {
+        return value.parse(|text| {
+            u16::from_str_radix(units::hex_digits(text).unwrap_or(text), 16)
+                .map_err(|_| "write up to four hexadecimal digits, such as 0x3001".to_owned())
+        });
+    }
+    let appid = value.integer(0..=u16::MAX)?;
+    let decimal = value.value.as_integer().is_some_and(|number| number.radix() == 10);
+    if decimal && (10..=9999).contains(&appid) {
+        value.warn(format!(
+            "{appid} is read as decimal, which is 0x{appid:04X}; write that, or 0x{appid:04} if the \
+             number comes from an SCL file"
+        ));
+    }
+    Some(appid)
+}
+
+/// Text, or a list of bytes for a name that is not UTF-8.
+fn name(table: &Table<'_>) -> Option<Vec<u8>> {
+    let value = table.require("name", "\"BAY1CTRL/LLN0$GO$Trip\" (the gocbRef or svID)")?;
+    let name: Vec<u8> = match value.value {
+        DeValue::Array(_) => table
+            .list("name")
+            .into_iter()
+            .map(|byte| byte.integer(0..=255))
+            .collect::<Option<_>>()?,
+        _ => value.string()?.into(),
+    };
+    if name.len() > StreamId::MAX_NAME {
+        return value.refuse(format!("a name has at most {} bytes", StreamId::MAX_NAME));
+    }
+    if value.value.is_str() && (name.trim_ascii() != name || !name.is_ascii()) {
+        value.warn(
+            "it has an outer space or a letter beyond ASCII, and must match the wire exactly",
+        );
+    }
+    Some(name)
+}

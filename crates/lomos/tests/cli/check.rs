@@ -1,0 +1,44 @@
+use std::fs;
+
+use crate::support::Scratch;
+
+/// The example that opens the manual's page.
+fn documented_example() -> &'static str {
+    let page = include_str!("../../../../docs/configuration.md");
+    page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap()
+}
+
+fn site(config: &str) -> Scratch {
+    let dir = Scratch::new();
+    fs::create_dir(dir.path("keys")).unwrap();
+    for name in ["bay1", "keys/bay2", "keys/bay2-spare"] {
+        dir.lomos(&["keygen", name], 0);
+    }
+    fs::write(dir.path("lomos.toml"), config).unwrap();
+    dir
+}
+
+#[test]
+fn the_documented_example_is_valid_and_has_its_cost_estimated() {
+    let report = site(documented_example()).lomos(&["check", "lomos.toml", "--json"], 0).json();
+    assert_eq!(report["findings"], serde_json::json!([]));
+    assert_eq!(report["subscribe"][0]["keys"].as_array().unwrap().len(), 2);
+    assert!((28e6..38e6).contains(&report["sent_bits_per_second"].as_f64().unwrap()));
+    assert!(report["memory_bytes"].as_u64().unwrap() > 10_000_000);
+}
+
+#[test]
+fn an_error_exits_1_with_its_line_and_an_unreadable_file_exits_2() {
+    let dir = site(&documented_example().replacen("key =", "kye =", 1));
+    let report = dir.lomos(&["check", "lomos.toml"], 1).stdout;
+    assert!(report.contains("lomos.toml:2: error: unknown setting `kye`; did you mean `key`?"));
+    assert!(dir.lomos(&["check", "absent.toml"], 2).stderr.contains("absent.toml"));
+}
+
+#[test]
+fn a_file_can_be_checked_away_from_its_private_key() {
+    let dir = site(documented_example());
+    fs::remove_file(dir.path("bay1.key")).unwrap();
+    assert!(dir.lomos(&["check", "lomos.toml"], 1).stdout.contains("bay1.key"));
+    dir.lomos(&["check", "lomos.toml", "--without-key"], 0);
+}
