@@ -1,0 +1,149 @@
+//! WOTS+ chains, as in FIPS 205 SLH-DSA-SHA2-128s on layer 6, tree 0.
+//!
+//! A step hashes the seed's block, a 22-byte compressed address and a 16-byte value. The address
+//! is layer (1), tree (8), type (1), key pair (4), chain (4) and step (4).
+
+use core::ops::Range;
+
+use crate::lanes::{Lanes, MAX_LANES, Work};
+use crate::{Kernel, Midstate};
+
+/// The chains of one key pair: 32 for the digest and 3 for its checksum.
+pub const CHAINS: usize = 35;
+/// The values of one chain, from its secret start to its public end.
+pub const CHAIN_LEN: usize = 16;
+
+const LAYER: u32 = 6;
+const TYPE_HASH: u32 = 0;
+const TYPE_PRF: u32 = 5;
+const LAST: usize = CHAIN_LEN - 1;
+
+/// Every chain value of consecutive key pairs.
+pub type KeyPairs = [[[[u8; 16]; CHAIN_LEN]; CHAINS]];
+
+impl Kernel {
+    /// Computes every chain value of the key pairs from `first` on.
+    pub fn grow_chains(self, seed: &Midstate, secret: &[u8; 16], first: u32, out: &mut KeyPairs) {
+        let out = out.as_flattened_mut();
+        let count = out.len();
+        self.run_wide(&mut Grow { seed, secret, first, out }, 0..count);
+    }
+
+    /// Takes each of a key pair's values, which is `digits[i]` steps along its chain, to the end.
+    /// Only the low four bits of a digit count.
+    pub fn finish_chains(
+        self,
+        seed: &Midstate,
+        key_pair: u32,
+        digits: &[u8; CHAINS],
+        values: &mut [[u8; 16]; CHAINS],
+    ) {
+        self.run_wide(&mut Finish { seed, key_pair, digits, values }, 0..CHAINS);
+    }
+}
+
+/// The first 16 bytes of an address.
+#[inline(always)]
+fn address(kind: u32, key_pair: u32) -> [u32; 4] {
+    [LAYER << 24, 0, kind << 16 | key_pair >> 16, key_pair << 16]
+}
+
+/// One hash. `position` has the last 6 bytes of the address: the chain and the step.
+#[inline(always)]
+fn step<L: Lanes>(
+    lanes: L,
+    seed: [L::Quad; 2],
+    address: L::Quad,
+    position: L::Quad,
+    value: L::Quad,
+) -> L::Quad {
+    let [head, tail] = lanes.shift_by_six(value);
+    let block = [
+        address,
+        lanes.or(position, head),
+        lanes.or(tail, lanes.splat([0, 0x8000, 0, 0])),
+        lanes.splat([0, 0, 0, 8 * (64 + 22 + 16)]),
+    ];
+    lanes.compress(seed, block)[0]
+}
+
+struct Grow<'a> {
+    seed: &'a Midstate,
+    secret: &'a [u8; 16],
+    first: u32,
+    out: &'a mut [[[u8; 16]; CHAIN_LEN]],
+}
+
+impl Work for Grow<'_> {
+    #[inline(always)]
+    fn run<L: Lanes>(&mut self, lanes: L, items: Range<usize>) {
+        let seed = lanes.state(self.seed);
+        let secret = lanes.load(|_| self.secret);
+        for first in items.clone().step_by(L::COUNT) {
+            let item = |lane: usize| (first + lane).min(items.end - 1);
+            let key_pair = |lane| self.first + (item(lane) / CHAINS) as u32;
+            let chain = lanes.words(|lane| [((item(lane) % CHAINS) as u32) << 16, 0, 0, 0]);
+            let prf = lanes.words(|lane| address(TYPE_PRF, key_pair(lane)));
+            let hash = lanes.words(|lane| address(TYPE_HASH, key_pair(lane)));
+
+            // The first hash derives the chain's start from the secret; the rest walk the chain.
+            let (mut address, mut position, mut value) = (prf, chain, secret);
+            for index in 0..CHAIN_LEN {
+                value = step(lanes, seed, address, position, value);
+                lanes.store(value, |lane, bytes| self.out[item(lane)][index] = bytes);
+                address = hash;
+                position = lanes.or(chain, lanes.splat([0, (index as u32) << 16, 0, 0]));
+            }
+        }
+    }
+}
+
+struct Finish<'a> {
+    seed: &'a Midstate,
+    key_pair: u32,
+    digits: &'a [u8; CHAINS],
+    values: &'a mut [[u8; 16]; CHAINS],
+}
+
+impl Work for Finish<'_> {
+    /// Chains differ in length, so they are scheduled by McNaughton's wrap-around rule: laid end to
+    /// end and cut into one equal stretch a lane. A stretch is at least as long as any chain, so a
+    /// chain that is cut never runs in two lanes at once, and no schedule has fewer rounds.
+    #[inline(always)]
+    fn run<L: Lanes>(&mut self, lanes: L, _: Range<usize>) {
+        // Idle lanes work on a spare chain. Sizes are powers of two so that masks bound the indices.
+        const IDLE: u8 = CHAINS as u8;
+        let mut schedule = [IDLE; 1024];
+        let mut values = [[0; 16]; 64];
+        let mut steps = [0; 64];
+        values[..CHAINS].copy_from_slice(self.values);
+
+        let mut total = 0;
+        for (chain, digit) in self.digits.iter().enumerate() {
+            steps[chain] = digit & 15;
+            schedule[total..total + 16].fill(chain as u8);
+            total += LAST - usize::from(digit & 15);
+        }
+        schedule[total..total + 16].fill(IDLE);
+        let rounds = total.div_ceil(L::COUNT).max(LAST);
+
+        let seed = lanes.state(self.seed);
+        let address = lanes.splat(address(TYPE_HASH, self.key_pair));
+        for round in 0..rounds {
+            let mut chains = [0; MAX_LANES];
+            let mut positions = [0; MAX_LANES];
+            for lane in 0..L::COUNT {
+                let chain = usize::from(schedule[(lane * rounds + round) % 1024]) % 64;
+                chains[lane] = chain;
+                positions[lane] = (chain as u32) << 16 | u32::from(steps[chain]);
+                steps[chain] = steps[chain].wrapping_add(1);
+            }
+            let position =
+                lanes.words(|lane| [positions[lane] & !0xFFFF, positions[lane] << 16, 0, 0]);
+            let value = lanes.load(|lane| &values[chains[lane]]);
+            let value = step(lanes, seed, address, position, value);
+            lanes.store(value, |lane, bytes| values[chains[lane]] = bytes);
+        }
+        self.values.copy_from_slice(&values[..CHAINS]);
+    }
+}
