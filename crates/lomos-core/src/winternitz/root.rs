@@ -1,0 +1,64 @@
+//! The verifier's side.
+
+use core::fmt;
+
+use lomos_hash::Kernel;
+
+use super::{digits, leaf, parent, proof_len};
+use crate::hashing::Public;
+use crate::{Bits, Error};
+
+/// The signed root of a Winternitz tree, from [`VerifiedSetup::winternitz`](crate::VerifiedSetup::winternitz).
+#[derive(Clone, Copy)]
+pub struct WinternitzRoot(Public<16>);
+
+impl WinternitzRoot {
+    pub(crate) fn new(public: Public<16>) -> Self {
+        Self(public)
+    }
+
+    /// Checks that the tree's owner proved `message`, and returns the slot. It allocates nothing.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`], [`Error::ProofLength`] or [`Error::BadProof`].
+    pub fn verify<'m>(&self, message: impl Into<Bits<'m>>, proof: &[u8]) -> Result<u32, Error> {
+        self.verify_bits(message.into(), proof)
+    }
+
+    fn verify_bits(&self, message: Bits<'_>, proof: &[u8]) -> Result<u32, Error> {
+        let (slot, rest) = proof.split_first_chunk().ok_or(Error::ProofLength)?;
+        let slot = u32::from_be_bytes(*slot);
+        let mut index = slot as usize;
+        if index >= self.0.size() {
+            return Err(Error::OutOfRange);
+        }
+        if proof.len() != proof_len(self.0.height) {
+            return Err(Error::ProofLength);
+        }
+        let (randomizer, rest) = rest.as_chunks().0.split_first().ok_or(Error::ProofLength)?;
+        let (&(mut values), siblings) = rest.split_first_chunk().ok_or(Error::ProofLength)?;
+
+        let digits = digits(&self.0.digest(randomizer, index, message));
+        Kernel::current().finish_chains(&self.0.seeded, slot, &digits, &mut values);
+        let mut node = leaf(&self.0, index, &values);
+        for (level, sibling) in (1..).zip(siblings) {
+            let mut children = [*sibling; 2];
+            children[index & 1] = node;
+            index /= 2;
+            node = parent(&self.0, level, index, &children);
+        }
+        if node != self.0.root {
+            return Err(Error::BadProof);
+        }
+        Ok(slot)
+    }
+}
+
+impl fmt::Debug for WinternitzRoot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WinternitzRoot")
+            .field("height", &self.0.height)
+            .field("root", &self.0.root)
+            .finish()
+    }
+}

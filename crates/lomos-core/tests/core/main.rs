@@ -1,0 +1,39 @@
+//! The crate as its users see it.
+
+mod reference;
+mod setup;
+mod tri_leaf;
+mod winternitz;
+
+use lomos_core::{Commitment, Setup, TriLeafRoot, VerifiedSetup, WinternitzRoot};
+use proptest::test_runner::{Config, RngSeed};
+use rand_chacha::ChaCha8Rng;
+use rand_core::SeedableRng;
+
+fn rng(seed: u64) -> ChaCha8Rng {
+    ChaCha8Rng::seed_from_u64(seed)
+}
+
+fn seeded_cases(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(61850),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+fn through_setup<T>(tree: Commitment, root: impl Fn(VerifiedSetup<'_>) -> T) -> T {
+    use ed25519_dalek::{Signature, SigningKey};
+    let (key, mut buffer) = (SigningKey::from_bytes(&[1; 32]), [0; 256]);
+    let record = Setup::new(b"").with(tree).sign::<Signature>(&key, &mut buffer).unwrap();
+    root(VerifiedSetup::check::<Signature>(record, &key.verifying_key()).unwrap())
+}
+
+fn tri_leaf_root<const N: usize>(tree: Commitment) -> TriLeafRoot<N> {
+    through_setup(tree, |setup| setup.tri_leaf().unwrap())
+}
+
+fn winternitz_root(tree: Commitment) -> WinternitzRoot {
+    through_setup(tree, |setup| setup.winternitz().unwrap())
+}
