@@ -28,6 +28,7 @@ pub(crate) const TOP: &[&str] = &[
 ];
 
 const METRICS_PORT: u16 = 9850;
+const MAX_EXTRA_PORTS: usize = 62;
 /// The room in `sockaddr_un`.
 const MAX_SOCKET_PATH: usize = 107;
 
@@ -120,6 +121,9 @@ fn udp(table: &Table<'_>, defaults: Udp, mtu: u16) -> Udp {
     let mut ports: Vec<u16> = table.list("ports").into_iter().filter_map(port).collect();
     ports.sort_unstable();
     ports.dedup();
+    if let Some(value) = table.get("ports").filter(|_| ports.len() > MAX_EXTRA_PORTS) {
+        value.refuse::<()>(format!("list at most {MAX_EXTRA_PORTS} ports"));
+    }
     let record_port = table.get("record-port").and_then(port).unwrap_or(defaults.record_port);
     if [102, 4713].contains(&record_port) || ports.contains(&record_port) {
         let at = table.get("record-port").map_or(table.at, |value| value.at);

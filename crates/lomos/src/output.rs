@@ -8,7 +8,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use tempfile::TempPath;
+use lomos_keys::PrivateKey;
+use tempfile::{NamedTempFile, TempPath};
 
 /// A buffered output. Dropped before [`commit`](Self::commit), it leaves a regular file as it was.
 pub struct Output {
@@ -22,7 +23,8 @@ enum Sink {
     Closed,
     Staged {
         file: File,
-        staged: TempPath,
+        /// `None` while the file has no name, so that not even a killed command leaves it behind.
+        name: Option<TempPath>,
         place: PathBuf,
     },
 }
@@ -30,7 +32,7 @@ enum Sink {
 impl Output {
     /// Opens `path` for writing, or standard output for `-`.
     pub fn create(path: &Path) -> Result<Self> {
-        let (name, sink) = if path == Path::new("-") {
+        let (name, sink) = if is_stdout(path) {
             ("standard output".to_owned(), Ok(Sink::Direct(Box::new(io::stdout()))))
         } else {
             (path.display().to_string(), Sink::open(path))
@@ -84,27 +86,32 @@ impl Sink {
             if !metadata.is_file() {
                 return Ok(Self::Direct(Box::new(file)));
             }
-            if holds_private_key(path) {
-                bail!("it holds a private key");
+            if holds_key(path) {
+                bail!("it holds a key, and a key is never overwritten");
             }
             // A symbolic link is written through, not replaced.
             place = fs::canonicalize(path)?;
         }
-        let (file, staged) = tempfile::Builder::new()
-            .prefix(".lomos-")
-            .make_in(directory_of(&place), |path| File::create_new(path))?
-            .into_parts();
+        let (file, name) = match nameless::create(directory_of(&place)) {
+            Some(file) => (file, None),
+            None => {
+                let (file, name) = beside(&place, |name| File::create_new(name))?.into_parts();
+                (file, Some(name))
+            }
+        };
         if let Some(metadata) = existing {
             file.set_permissions(metadata.permissions())?;
         }
-        Ok(Self::Staged { file, staged, place })
+        Ok(Self::Staged { file, name, place })
     }
 
     fn commit(mut self) -> io::Result<()> {
         self.flush()?;
-        if let Self::Staged { file, staged, place } = self {
+        if let Self::Staged { file, name, place } = self {
             file.sync_all()?;
-            staged.persist(place)?;
+            let link = || beside(&place, |name| nameless::link(&file, name));
+            let name = name.map_or_else(|| link().map(NamedTempFile::into_temp_path), Ok)?;
+            name.persist(&place)?;
         }
         Ok(())
     }
@@ -142,9 +149,66 @@ pub fn directory_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn holds_private_key(path: &Path) -> bool {
-    let small = fs::metadata(path).is_ok_and(|metadata| metadata.len() < 1 << 16);
-    small && fs::read_to_string(path).is_ok_and(|text| text.contains("PRIVATE KEY-----"))
+/// Whether `path` means standard output.
+pub fn is_stdout(path: &Path) -> bool {
+    ["-", "/dev/stdout", "/dev/fd/1"].iter().any(|name| path == Path::new(name))
+}
+
+/// Calls `make` with an unused name next to `place`. The name is removed unless it is persisted.
+pub fn beside<F>(
+    place: &Path,
+    make: impl FnMut(&Path) -> io::Result<F>,
+) -> io::Result<NamedTempFile<F>> {
+    tempfile::Builder::new().prefix(".lomos-").make_in(directory_of(place), make)
+}
+
+fn holds_key(path: &Path) -> bool {
+    let is_key = |bytes: Vec<u8>| {
+        use lomos_keys::Error::{Encrypted, NotPrivate, Several, Unsupported};
+        matches!(
+            PrivateKey::parse(&bytes),
+            Ok(_) | Err(Encrypted | NotPrivate | Several(_) | Unsupported(_))
+        )
+    };
+    fs::metadata(path).is_ok_and(|metadata| metadata.len() < 1 << 16)
+        && fs::read(path).is_ok_and(is_key)
+}
+
+#[cfg(target_os = "linux")]
+mod nameless {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    use super::{File, Path, io};
+
+    /// `None` where the file system cannot do this, or `/proc` is missing.
+    pub fn create(directory: &Path) -> Option<File> {
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let file = rustix::fs::open(directory, flags, Mode::from_raw_mode(0o666)).ok()?.into();
+        Path::new(&handle(&file)).exists().then_some(file)
+    }
+
+    pub fn link(file: &File, name: &Path) -> io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, handle(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+    }
+
+    fn handle(file: &File) -> String {
+        format!("/proc/self/fd/{}", file.as_raw_fd())
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod nameless {
+    use super::{File, Path, io};
+
+    pub fn create(_: &Path) -> Option<File> {
+        None
+    }
+
+    pub fn link(_: &File, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 #[cfg(all(test, unix))]
@@ -189,10 +253,13 @@ mod tests {
     }
 
     #[test]
-    fn a_private_key_is_never_overwritten() {
+    fn neither_half_of_a_key_is_overwritten() {
         let dir = tempfile::tempdir().unwrap();
-        let path = dir.path().join("relay.key");
-        fs::write(&path, "-----BEGIN PRIVATE KEY-----\n").unwrap();
-        assert!(format!("{:#}", write(&path, "x").unwrap_err()).contains("holds a private key"));
+        let path = dir.path().join("relay");
+        let key = crate::commands::keygen::generate(Default::default()).unwrap();
+        for pem in [&*key.to_pem(), &key.public_key().to_pem()] {
+            fs::write(&path, pem).unwrap();
+            assert!(format!("{:#}", write(&path, "x").unwrap_err()).contains("holds a key"));
+        }
     }
 }

@@ -15,6 +15,11 @@ pub fn print(report: &(impl Serialize + Display), as_json: bool) -> Result<()> {
     if as_json { json(report) } else { text(report) }
 }
 
+/// Like [`print()`], on standard error, for a command whose product goes to standard output.
+pub fn print_aside(report: &(impl Serialize + Display), as_json: bool) -> Result<()> {
+    write(io::stderr().lock(), &if as_json { to_json(report)? } else { safe_lines(report) })
+}
+
 /// Prints `report` as it is, but for control characters other than the line feed.
 pub fn text(report: impl Display) -> Result<()> {
     write(io::stdout().lock(), &safe_lines(report))

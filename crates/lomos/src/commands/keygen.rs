@@ -12,7 +12,7 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use super::Outcome;
-use crate::output::directory_of;
+use crate::output::beside;
 use crate::report;
 use crate::text::safe;
 
@@ -103,9 +103,7 @@ fn stage(place: &Path, contents: &str, mode: u32) -> Result<NamedTempFile> {
     options.write(true).create_new(true);
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
-    let mut file = tempfile::Builder::new()
-        .prefix(".lomos-")
-        .make_in(directory_of(place), |path| options.open(path))?;
+    let mut file = beside(place, |name| options.open(name))?;
     file.as_file_mut().write_all(contents.as_bytes())?;
     file.as_file().sync_all()?;
     Ok(file)
