@@ -31,6 +31,7 @@ Exit status: 0 all good, 1 a finding, 2 bad usage or unreadable input.";
 enum Command {
     Keygen(commands::keygen::Args),
     Check(commands::check::Args),
+    Scl(commands::scl::Args),
 }
 
 impl Command {
@@ -38,6 +39,7 @@ impl Command {
         match self {
             Self::Keygen(args) => commands::keygen::run(args),
             Self::Check(args) => commands::check::run(args),
+            Self::Scl(args) => commands::scl::run(args),
         }
     }
 }

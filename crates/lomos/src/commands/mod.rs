@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod keygen;
+pub mod scl;
 
 /// How a command ended that could do its work. An error is exit status 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,5 +2,6 @@
 
 mod check;
 mod keygen;
+mod scl;
 mod support;
 mod usage;

@@ -1,0 +1,99 @@
+//! The `Communication` section: which access point is on which subnetwork, and the addresses.
+
+use crate::address::Parameters;
+use crate::xml::{Element, Xml};
+use crate::{Error, Name, Protocol};
+
+/// A `ConnectedAP`.
+pub(crate) struct Connection {
+    pub ied: Name,
+    pub access_point: Name,
+    pub subnetwork: Name,
+    pub link_mbit: Option<f64>,
+    pub own_address: Parameters,
+    pub block_addresses: Vec<BlockAddress>,
+}
+
+/// A `GSE` or `SMV`.
+pub(crate) struct BlockAddress {
+    pub line: u32,
+    pub protocol: Protocol,
+    pub logical_device: Name,
+    pub block: Name,
+    pub parameters: Parameters,
+}
+
+pub(super) fn read(
+    xml: &mut Xml<'_>,
+    section: &Element<'_>,
+    connections: &mut Vec<Connection>,
+) -> Result<(), Error> {
+    while let Some(subnetwork) = xml.child_named(section, "SubNetwork")? {
+        let [name] = xml.attributes(&subnetwork, ["name"])?;
+        let (first, mut link_mbit) = (connections.len(), None);
+        while let Some(child) = xml.child(&subnetwork)? {
+            match child.scl_name() {
+                "BitRate" => link_mbit = bit_rate(xml, &child)?,
+                "ConnectedAP" => connections.push(connection(xml, &child, &name)?),
+                _ => {}
+            }
+        }
+        connections[first..].iter_mut().for_each(|connection| connection.link_mbit = link_mbit);
+    }
+    Ok(())
+}
+
+fn bit_rate(xml: &mut Xml<'_>, element: &Element<'_>) -> Result<Option<f64>, Error> {
+    let [multiplier] = xml.attributes(element, ["multiplier"])?;
+    let value = xml.text(element)?.parse::<f64>().ok().filter(|v| v.is_finite() && *v > 0.0);
+    Ok(value.map(|value| match &*multiplier {
+        "G" => value * 1e3,
+        "k" => value / 1e3,
+        "" if value >= 1e6 => value / 1e6,
+        // Tools that leave the multiplier out still write 10 or 100.
+        _ => value,
+    }))
+}
+
+fn connection(
+    xml: &mut Xml<'_>,
+    element: &Element<'_>,
+    subnetwork: &Name,
+) -> Result<Connection, Error> {
+    let [ied, access_point] = xml.attributes(element, ["iedName", "apName"])?;
+    let (mut own_address, mut block_addresses) = (Parameters::default(), Vec::new());
+    while let Some(child) = xml.child(element)? {
+        let protocol = match child.scl_name() {
+            "GSE" => Protocol::Goose,
+            "SMV" => Protocol::Sv,
+            "Address" => {
+                own_address = parameters(xml, &child)?;
+                continue;
+            }
+            _ => continue,
+        };
+        let [logical_device, block] = xml.attributes(&child, ["ldInst", "cbName"])?;
+        let parameters = match xml.child_named(&child, "Address")? {
+            Some(address) => parameters(xml, &address)?,
+            None => Parameters::default(),
+        };
+        let line = child.line;
+        block_addresses.push(BlockAddress { line, protocol, logical_device, block, parameters });
+    }
+    let subnetwork = subnetwork.clone();
+    Ok(Connection { ied, access_point, subnetwork, link_mbit: None, own_address, block_addresses })
+}
+
+fn parameters(xml: &mut Xml<'_>, address: &Element<'_>) -> Result<Parameters, Error> {
+    let mut parameters = Parameters::default();
+    while let Some(parameter) = xml.child_named(address, "P")? {
+        let [kind] = xml.attributes(&parameter, ["type"])?;
+        if Parameters::TYPES.iter().any(|known| known.eq_ignore_ascii_case(&kind)) {
+            let value = xml.text_name(&parameter)?;
+            if !value.is_empty() {
+                parameters.0.push((kind, value));
+            }
+        }
+    }
+    Ok(parameters)
+}

@@ -1,0 +1,271 @@
+//! A forward-only walk over XML, within fixed limits.
+//!
+//! No tree is built and equal names are stored once, so memory follows the model, not the markup.
+//! Whatever the caller does not ask for is passed over, but is still checked for nesting and entities.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::ops::Range;
+
+use quick_xml::errors::SyntaxError;
+use quick_xml::escape::resolve_xml_entity;
+use quick_xml::events::{BytesRef, BytesStart, Event};
+use quick_xml::name::ResolveResult;
+use quick_xml::{NsReader, XmlVersion};
+
+use crate::{Error, Name};
+
+pub(crate) const MAX_DEPTH: usize = 128;
+pub(crate) const MAX_ATTRIBUTES: usize = 256;
+pub(crate) const MAX_NAME: usize = 255;
+
+/// A start tag.
+pub(crate) struct Element<'a> {
+    tag: BytesStart<'a>,
+    depth: usize,
+    standard: bool,
+    pub line: u32,
+    /// Where the start tag is in the text.
+    pub span: Range<usize>,
+}
+
+impl Element<'_> {
+    /// The name if this is an SCL element, else "": vendors reuse standard names in their namespaces.
+    pub fn scl_name(&self) -> &str {
+        if self.standard { self.local_name() } else { "" }
+    }
+
+    pub fn local_name(&self) -> &str {
+        self.tag.local_name().into_inner()
+    }
+
+    pub fn qualified_name(&self) -> &str {
+        self.tag.name().into_inner()
+    }
+}
+
+pub(crate) struct Xml<'a> {
+    text: &'a str,
+    reader: NsReader<&'a [u8]>,
+    depth: usize,
+    root_namespace: String,
+    newline: u8,
+    /// An offset and its line, from which counting goes on.
+    counted: (usize, u32),
+    names: HashSet<Name>,
+    empty: Name,
+}
+
+impl<'a> Xml<'a> {
+    /// Opens a document and returns its `SCL` element.
+    pub fn open(text: &'a str) -> Result<(Self, Element<'a>), Error> {
+        match text.trim_start().chars().next() {
+            Some('<') => {}
+            Some(_) => return Err(Error::NotXml),
+            None => return Err(Error::Empty),
+        }
+        let mut reader = NsReader::from_str(text);
+        reader.config_mut().expand_empty_elements = true;
+        let mut xml = Self {
+            text,
+            reader,
+            depth: 0,
+            root_namespace: String::new(),
+            newline: if text.contains('\n') { b'\n' } else { b'\r' },
+            counted: (0, 1),
+            names: HashSet::new(),
+            empty: "".into(),
+        };
+        let Some(root) = xml.next_at(1)? else {
+            return Err(Error::Truncated { line: xml.line_at(text.len()) });
+        };
+        if root.local_name() != "SCL" {
+            let found = root.local_name().chars().take(40).collect();
+            return Err(Error::NotScl { line: root.line, found });
+        }
+        if let ResolveResult::Bound(uri) = xml.reader.resolver().resolve_element(root.tag.name()).0
+        {
+            xml.root_namespace = uri.0.to_owned();
+        }
+        Ok((xml, root))
+    }
+
+    /// Checks that no element follows the root.
+    pub fn close(&mut self) -> Result<(), Error> {
+        match self.next_at(1)? {
+            Some(extra) => Err(malformed(extra.line, "another element follows </SCL>")),
+            None => Ok(()),
+        }
+    }
+
+    /// The next child of `parent`, or `None` once its end tag has been read.
+    pub fn child(&mut self, parent: &Element<'_>) -> Result<Option<Element<'a>>, Error> {
+        self.next_at(parent.depth + 1)
+    }
+
+    /// The next SCL child with this name.
+    pub fn child_named(
+        &mut self,
+        parent: &Element<'_>,
+        name: &str,
+    ) -> Result<Option<Element<'a>>, Error> {
+        while let Some(child) = self.child(parent)? {
+            if child.scl_name() == name {
+                return Ok(Some(child));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Reads to the end of `element` and returns the offset after it.
+    pub fn end_of(&mut self, element: &Element<'_>) -> Result<usize, Error> {
+        while self.depth >= element.depth {
+            self.event()?;
+        }
+        Ok(self.offset())
+    }
+
+    /// Whether `element` is written `<Name/>`.
+    pub fn is_self_closing(&self, element: &Element<'_>) -> bool {
+        self.text.get(element.span.clone()).is_some_and(|tag| tag.ends_with("/>"))
+    }
+
+    /// The text directly inside `element`, trimmed.
+    pub fn text(&mut self, element: &Element<'_>) -> Result<String, Error> {
+        let mut text = String::new();
+        while self.depth >= element.depth {
+            let event = self.event()?;
+            match event {
+                _ if self.depth != element.depth => {}
+                Event::Text(part) => text.push_str(&part),
+                Event::CData(part) => text.push_str(&part),
+                Event::GeneralRef(reference) => text.extend(resolve(&reference)),
+                _ => {}
+            }
+        }
+        Ok(text.trim().to_owned())
+    }
+
+    /// The text of `element` as a name.
+    pub fn text_name(&mut self, element: &Element<'_>) -> Result<Name, Error> {
+        let text = self.text(element)?;
+        self.checked(&text, element, "the text")
+    }
+
+    /// The trimmed values of some attributes; "" for an absent one.
+    ///
+    /// Some tools write `Name=` for `name=`, so another case counts when the right one is absent.
+    pub fn attributes<const N: usize>(
+        &mut self,
+        element: &Element<'_>,
+        wanted: [&str; N],
+    ) -> Result<[Name; N], Error> {
+        let line = element.line;
+        let mut values = wanted.map(|_| self.empty.clone());
+        for (count, attribute) in element.tag.attributes().enumerate() {
+            if count == MAX_ATTRIBUTES {
+                return Err(Error::TooManyAttributes { line });
+            }
+            let attribute = attribute.map_err(|cause| malformed(line, cause))?;
+            let key = attribute.key.into_inner();
+            if let Some(at) = wanted.iter().position(|name| name.eq_ignore_ascii_case(key))
+                && (wanted[at] == key || values[at].is_empty())
+            {
+                let value = attribute.normalized_value(XmlVersion::Implicit1_0);
+                let value = value.map_err(|cause| malformed(line, cause))?;
+                values[at] = self.checked(value.trim(), element, key)?;
+            }
+        }
+        Ok(values)
+    }
+
+    pub fn intern(&mut self, text: &str) -> Name {
+        if let Some(name) = self.names.get(text) {
+            return name.clone();
+        }
+        let name = Name::from(text);
+        self.names.insert(name.clone());
+        name
+    }
+
+    fn checked(&mut self, text: &str, element: &Element<'_>, part: &str) -> Result<Name, Error> {
+        let (line, what) = (element.line, || format!("{part} of <{}>", element.local_name()));
+        if text.len() > MAX_NAME {
+            Err(Error::NameTooLong { line, what: what() })
+        } else if !text.is_ascii() && text.contains('\u{FFFD}') {
+            Err(Error::Undecodable { line, what: what() })
+        } else {
+            Ok(self.intern(text))
+        }
+    }
+
+    fn next_at(&mut self, depth: usize) -> Result<Option<Element<'a>>, Error> {
+        while self.depth + 1 >= depth {
+            let start = self.offset();
+            match self.event()? {
+                Event::Start(tag) if self.depth == depth => {
+                    let standard = match self.reader.resolver().resolve_element(tag.name()).0 {
+                        ResolveResult::Bound(uri) => uri.0 == self.root_namespace,
+                        ResolveResult::Unbound => true,
+                        ResolveResult::Unknown(_) => false,
+                    };
+                    let (line, span) = (self.line_at(start), start..self.offset());
+                    return Ok(Some(Element { tag, depth, standard, line, span }));
+                }
+                Event::Eof => break,
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    fn event(&mut self) -> Result<Event<'a>, Error> {
+        let start = self.offset();
+        let event = match self.reader.read_event() {
+            Ok(event) => event,
+            Err(quick_xml::Error::Syntax(cause)) if cause != SyntaxError::InvalidBangMarkup => {
+                return Err(Error::Truncated { line: self.line_at(start) });
+            }
+            Err(cause) => return Err(malformed(self.line_at(start), cause)),
+        };
+        match &event {
+            Event::Start(_) if self.depth == MAX_DEPTH => {
+                return Err(Error::TooDeep { line: self.line_at(start) });
+            }
+            Event::Start(_) => self.depth += 1,
+            Event::End(_) => self.depth = self.depth.saturating_sub(1),
+            Event::DocType(_) => return Err(Error::Doctype { line: self.line_at(start) }),
+            Event::GeneralRef(reference) if resolve(reference).is_none() => {
+                let cause = format!("the entity &{}; is not defined", &**reference);
+                return Err(malformed(self.line_at(start), cause));
+            }
+            Event::Eof if self.depth > 0 => {
+                return Err(Error::Truncated { line: self.line_at(start) });
+            }
+            _ => {}
+        }
+        Ok(event)
+    }
+
+    fn offset(&self) -> usize {
+        self.reader.buffer_position() as usize
+    }
+
+    fn line_at(&mut self, offset: usize) -> u32 {
+        let (from, line) = self.counted;
+        if let Some(passed) = self.text.as_bytes().get(from..offset) {
+            let breaks = passed.iter().filter(|&&byte| byte == self.newline).count();
+            self.counted = (offset, line + breaks as u32);
+        }
+        self.counted.1
+    }
+}
+
+fn resolve(reference: &BytesRef<'_>) -> Option<char> {
+    reference.resolve_char_ref().ok()?.or_else(|| resolve_xml_entity(reference)?.chars().next())
+}
+
+/// The parser quotes the input, which may be of any length.
+fn malformed(line: u32, cause: impl Display) -> Error {
+    Error::Malformed { line, cause: cause.to_string().chars().take(200).collect() }
+}
