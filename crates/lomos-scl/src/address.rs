@@ -55,7 +55,7 @@ impl Parameters {
         })
     }
 
-    pub fn ip(&self) -> Result<Option<IpAddr>, Fault> {
+    fn ip(&self) -> Result<Option<IpAddr>, Fault> {
         match self.parsed("IP", "an IP address, as in 239.192.0.1", ip)? {
             None => self.parsed("IPv6", "an IPv6 address, as in ff05::1", ip),
             found => Ok(found),

@@ -1,7 +1,6 @@
 //! What a file says, once every reference in it has been followed.
 
 use std::fmt;
-use std::net::IpAddr;
 use std::path::Path;
 use std::rc::Rc;
 use std::str::FromStr;
@@ -103,8 +102,6 @@ pub struct AccessPoint {
     pub subnetwork: Option<Name>,
     /// That subnetwork's bit rate in Mbit/s.
     pub link_mbit: Option<f64>,
-    /// Its own IP address.
-    pub ip: Option<IpAddr>,
     /// The public key that the file holds for it, as SubjectPublicKeyInfo DER.
     pub key: Option<Vec<u8>>,
     /// The access point whose server this one also offers (`ServerAt`).

@@ -71,7 +71,6 @@ fn connect(file: &mut File) {
             if let Some(connection) = connections.get(&(ied.name.clone(), point.name.clone())) {
                 point.subnetwork = Some(connection.subnetwork.clone());
                 point.link_mbit = connection.link_mbit;
-                point.ip = connection.own_address.ip().ok().flatten();
             }
         }
     }

@@ -32,6 +32,17 @@ struct Source<'a, 'f> {
     other_blocks: HashSet<(&'f Name, &'f Name)>,
 }
 
+/// Whether a publication, or a list of them, serves a reader. Without this memory, many inputs of
+/// data that many blocks carry would cost the product of the two.
+#[derive(Default)]
+struct Followed<'f> {
+    publications: HashMap<(Reader<'f>, usize), bool>,
+    lists: HashMap<(Reader<'f>, *const usize), bool>,
+}
+
+/// A subscriber, its access point and the service that it asks for.
+type Reader<'f> = (&'f Name, &'f Name, Service);
+
 impl<'f> Source<'_, 'f> {
     /// The groups that carry the data of an input.
     fn carriers(&self, input: &'f Input) -> impl Iterator<Item = usize> {
@@ -83,10 +94,11 @@ impl<'f> Analysis<'f> {
                     .map(|block| (&block.place.logical_device, &block.name))
                     .collect(),
             };
+            let mut followed = Followed::default();
             for (ied, input) in inputs {
                 match &input.block {
                     Some(block) => self.follow_block(&source, ied, input, block, found),
-                    None => self.follow_data(&source, ied, input, found),
+                    None => self.follow_data(&source, ied, input, &mut followed, found),
                 }
             }
         }
@@ -151,16 +163,26 @@ impl<'f> Analysis<'f> {
         source: &Source<'_, 'f>,
         ied: &'f Name,
         input: &'f Input,
+        followed: &mut Followed<'f>,
         found: &mut Subscriptions<'f>,
     ) {
+        let (hint, lists) =
+            ((Evidence::DataSet, &input.access_point), source.carried.holders(&input.data));
+        let reader = (ied, &input.access_point, input.service);
+        let mut follow_publication = |at: usize| {
+            *followed.publications.entry((reader, at)).or_insert_with(|| {
+                let groups = source.publications[at].groups.iter();
+                let serving = groups.filter(|&&group| self.serves(group, input.service));
+                serving.map(|&group| found.add(group, ied, hint, input.line)).count() > 0
+            })
+        };
         let mut is_served = false;
-        for group in source.carriers(input).filter(|&group| self.serves(group, input.service)) {
-            found.add(group, ied, (Evidence::DataSet, &input.access_point), input.line);
-            is_served = true;
+        for list in lists.iter().filter(|list| !list.is_empty()) {
+            let follow_all = || list.iter().filter(|&&at| follow_publication(at)).count() > 0;
+            is_served |= *followed.lists.entry((reader, list.as_ptr())).or_insert_with(follow_all);
         }
         // An input that names no service may be fed by a report.
-        let is_reported =
-            || source.carried.holders(&input.data).iter().any(|list| !list.is_empty());
+        let is_reported = || lists.iter().any(|list| !list.is_empty());
         if !(is_served || input.service.is_none() && is_reported()) {
             let cause = match input.service {
                 Some(Protocol::Goose) => "no GOOSE control block carries it",

@@ -10,7 +10,6 @@ pub(crate) struct Connection {
     pub access_point: Name,
     pub subnetwork: Name,
     pub link_mbit: Option<f64>,
-    pub own_address: Parameters,
     pub block_addresses: Vec<BlockAddress>,
 }
 
@@ -61,15 +60,11 @@ fn connection(
     subnetwork: &Name,
 ) -> Result<Connection, Error> {
     let [ied, access_point] = xml.attributes(element, ["iedName", "apName"])?;
-    let (mut own_address, mut block_addresses) = (Parameters::default(), Vec::new());
+    let mut block_addresses = Vec::new();
     while let Some(child) = xml.child(element)? {
         let protocol = match child.scl_name() {
             "GSE" => Protocol::Goose,
             "SMV" => Protocol::Sv,
-            "Address" => {
-                own_address = parameters(xml, &child)?;
-                continue;
-            }
             _ => continue,
         };
         let [logical_device, block] = xml.attributes(&child, ["ldInst", "cbName"])?;
@@ -81,7 +76,7 @@ fn connection(
         block_addresses.push(BlockAddress { line, protocol, logical_device, block, parameters });
     }
     let subnetwork = subnetwork.clone();
-    Ok(Connection { ied, access_point, subnetwork, link_mbit: None, own_address, block_addresses })
+    Ok(Connection { ied, access_point, subnetwork, link_mbit: None, block_addresses })
 }
 
 fn parameters(xml: &mut Xml<'_>, address: &Element<'_>) -> Result<Parameters, Error> {

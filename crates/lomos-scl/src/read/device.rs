@@ -133,7 +133,6 @@ impl Device {
             line: element.line,
             subnetwork: None,
             link_mbit: None,
-            ip: None,
             key,
             server_at,
             key_slot,

@@ -69,12 +69,9 @@ pub fn write_secret(path: &Path, contents: &str) -> Result<()> {
 
 /// Fails if `output` is the SCL file itself.
 pub fn refuse_input(input: &Path, output: &Path) -> Result<()> {
-    if is_same_file(input, output) {
+    if matches!((input.canonicalize(), output.canonicalize()), (Ok(one), Ok(other)) if one == other)
+    {
         bail!("{} is the SCL file; write to another name", output.display());
     }
     Ok(())
-}
-
-pub fn is_same_file(one: &Path, other: &Path) -> bool {
-    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
 }

@@ -158,7 +158,7 @@ impl fmt::Display for Table<'_> {
             }
         }
         let headings =
-            ["publisher", "control block", "kind", "destination", "APPID", "VLAN", "subscribers"];
+            ["Publisher", "Control block", "Kind", "Destination", "APPID", "VLAN", "Subscribers"];
         writeln!(f, "{}{}", table(&headings, rows), outline(self.0))
     }
 }

@@ -5,6 +5,7 @@ mod folder;
 mod groups;
 mod ipsec;
 mod page;
+mod provision;
 
 use std::path::PathBuf;
 
@@ -27,6 +28,7 @@ pub struct Args {
 enum Command {
     Check(check::Args),
     Groups(groups::Args),
+    Provision(provision::Args),
     Ipsec(ipsec::Args),
 }
 
@@ -34,6 +36,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     match args.command {
         Command::Check(args) => check::run(args),
         Command::Groups(args) => groups::run(args),
+        Command::Provision(args) => provision::run(args),
         Command::Ipsec(args) => ipsec::run(args),
     }
 }

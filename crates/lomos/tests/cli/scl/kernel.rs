@@ -6,7 +6,6 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lomos_testkit::{skip, tool};
@@ -35,6 +34,8 @@ fn members_receive_and_a_removed_member_no_longer_does() {
     copy(&root.join("before/keyring.json"), &root.join("after/keyring.json"));
     fs::write(dir.path("station.scd"), without_inputs(&text, "S2", "Trip")).unwrap();
     dir.lomos(&["scl", "ipsec", "station.scd", "-o", "root/after"], 0);
+    fs::write(dir.path("station.scd"), routed(PAPER, 1, "10.0.0.3")).unwrap();
+    dir.lomos(&["scl", "ipsec", "station.scd", "-o", "root/unicast"], 0);
 
     install(Path::new(busybox.get_program()), &root, "bin/busybox");
     install(Path::new(ip.get_program()), &root, "sbin/ip");
@@ -97,6 +98,7 @@ fn members_receive_and_a_removed_member_no_longer_does() {
         ("P2-status-after", vec!["S2", "S4"]),
         // The old key still works where it was never removed, and nowhere else.
         ("old-key", vec!["S2"]),
+        ("unicast", vec!["S1"]),
     ]);
     assert_eq!(heard, expected, "{console}");
 }
@@ -165,9 +167,4 @@ fn install(program: &Path, root: &Path, place: &str) {
 fn copy(from: &Path, to: &Path) {
     fs::create_dir_all(to.parent().unwrap()).unwrap();
     fs::copy(from, to).unwrap();
-}
-
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }

@@ -49,6 +49,10 @@ send P2 "$trip2 P2-trip-after $status P2-status-after"
 load X /before/P1.sh
 send X "$trip1 old-key"
 
+for host in P1 S1; do load $host /unicast/$host.sh; done
+send P1 "10.0.0.3 unicast"
+send X "10.0.0.3 plain-unicast"
+
 sleep 1
 for host in $hosts; do sed -n "s/.*heard /result $host /p" "/heard-$host"; done
 echo finished

@@ -5,8 +5,10 @@ mod groups;
 mod ipsec;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod kernel;
+mod provision;
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use crate::support::Scratch;
 
@@ -63,4 +65,9 @@ fn listing(dir: &Scratch, folder: &str) -> Vec<String> {
 #[track_caller]
 fn read(dir: &Scratch, name: &str) -> String {
     fs::read_to_string(dir.path(name)).unwrap()
+}
+
+fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }

@@ -162,13 +162,13 @@ impl fmt::Display for Report<'_> {
                 },
             ]
         });
-        let headings = ["publisher", "control blocks", "address", "key", "subscribers"];
+        let headings = ["Publisher", "Control blocks", "Address", "Key", "Subscribers"];
         writeln!(f, "{}", table(&headings, groups))?;
         let hosts = self.hosts.iter().map(|host| {
             let action = if host.changed { "run it on the host" } else { "unchanged" };
             vec![host.ied.to_owned(), host.keys.to_string(), host.script.clone(), action.to_owned()]
         });
-        writeln!(f, "{}", table(&["host", ">keys", "script", ""], hosts))?;
+        writeln!(f, "{}", table(&["Host", ">Keys", "Script", ""], hosts))?;
         self.warnings.iter().try_for_each(|warning| writeln!(f, "warning: {}", safe(warning)))?;
         self.limits.iter().try_for_each(|limit| writeln!(f, "{limit}"))
     }

@@ -9,6 +9,8 @@ use super::keyring::KeyedGroup;
 
 /// Marks the states and policies that these scripts own.
 const MARK: u32 = 61850;
+/// By number, as a small host may have no `/etc/protocols`.
+const UDP: u8 = 17;
 
 pub struct Script<'a> {
     pub host: &'a str,
@@ -60,7 +62,7 @@ impl Script<'_> {
         for port in ports {
             writeln!(
                 f,
-                "ip xfrm policy update src {any}/0 dst {address}/{bits} proto udp{port} \
+                "ip xfrm policy update src {any}/0 dst {address}/{bits} proto {UDP}{port} \
                  dir {direction} priority {MARK} \\\n    \
                  tmpl src {any} dst {address} proto esp{chosen} reqid {MARK} mode transport"
             )?;

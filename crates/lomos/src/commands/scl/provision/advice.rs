@@ -1,0 +1,135 @@
+//! What the engineer should know before enforcing a configuration that came from the file alone.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+
+use lomos_scl::{FindingKind, Name, Substation};
+use serde::{Serialize, Serializer};
+
+use super::plan::Plan;
+use crate::commands::scl::Input;
+use crate::text::bit_rate;
+
+#[derive(Serialize)]
+pub struct Warning {
+    pub kind: WarningKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy)]
+pub enum WarningKind {
+    FileErrors,
+    NoSubscriber,
+    AbsentPublisher,
+    NotProvisioned,
+    AssumedName,
+    Overload,
+    MissingKey,
+    DoubtfulKey,
+    Edited,
+    Leftover,
+    InvalidConfiguration,
+}
+
+impl WarningKind {
+    pub fn with(self, message: String) -> Warning {
+        Warning { kind: self, message }
+    }
+}
+
+pub fn about(substation: &Substation, plan: &Plan<'_>, input: &Input) -> Vec<Warning> {
+    let errors = input.errors_remark(&substation.findings);
+    let mut warnings = Vec::from_iter(errors.map(|remark| WarningKind::FileErrors.with(remark)));
+    absent_publishers(substation, &mut warnings);
+    groups(substation, plan, &mut warnings);
+    links(plan, &mut warnings);
+    warnings
+}
+
+/// One warning for each subscriber and publisher, however many inputs join them.
+fn absent_publishers(substation: &Substation, warnings: &mut Vec<Warning>) {
+    let mut pairs = HashSet::new();
+    for finding in substation.findings.listed().iter().filter(|f| f.kind == FindingKind::Source) {
+        if finding.ieds.len() < 2 || pairs.insert(&finding.ieds) {
+            warnings.push(WarningKind::AbsentPublisher.with(format!(
+                "line {}: {}; enforcing would block that stream",
+                finding.line, finding.message
+            )));
+        }
+    }
+}
+
+fn groups(substation: &Substation, plan: &Plan<'_>, warnings: &mut Vec<Warning>) {
+    let planned: HashSet<*const _> = plan.flows.iter().map(|flow| &raw const *flow.group).collect();
+    for group in substation.groups.iter().filter(|group| !group.is_spare()) {
+        let mut warn = |kind: WarningKind, rest: &str| {
+            warnings.push(kind.with(format!("line {}: {group} {rest}", group.line)));
+        };
+        if !planned.contains(&&raw const *group) {
+            let lack = if group.addresses.is_empty() { "address" } else { "name" };
+            let rest =
+                format!("has no usable {lack}, so no box signs it, and enforcing would block it");
+            warn(WarningKind::NotProvisioned, &rest);
+            continue;
+        }
+        if group.stream_name().is_none() {
+            let rest = format!(
+                "has no smvID; {} is assumed, which --capture can confirm",
+                group.reference
+            );
+            warn(WarningKind::AssumedName, &rest);
+        }
+        if group.subscribers.iter().all(|subscriber| subscriber.access_points.is_empty()) {
+            let rest = "has no subscriber in the file; enforcing would block it at any that exists";
+            warn(WarningKind::NoSubscriber, rest);
+        }
+    }
+}
+
+fn links(plan: &Plan<'_>, warnings: &mut Vec<Warning>) {
+    let mut overload = |what: String, load: f64, speed: u64, remedy: &str| {
+        if load > speed as f64 {
+            let (load, speed) = (bit_rate(load), bit_rate(speed as f64));
+            let message = format!("once signed, {what} about {load} on a link of {speed}{remedy}");
+            warnings.push(WarningKind::Overload.with(message));
+        }
+    };
+    for bridge in &plan.bridges {
+        let (name, remedy) = (&bridge.stem, "; it needs a faster link (--speed)");
+        overload(format!("{name} sends"), plan.sent(bridge), bridge.speed, remedy);
+        overload(format!("{name} receives"), plan.received(bridge), bridge.speed, remedy);
+    }
+    let mut subnetworks: BTreeMap<&Name, (f64, u64)> = BTreeMap::new();
+    for flow in &plan.flows {
+        let speed = plan.bridges[flow.signer].speed;
+        subnetworks.entry(&flow.address.subnetwork).or_insert((0.0, speed)).0 += flow.load();
+    }
+    for (name, (load, speed)) in subnetworks {
+        let remedy = " unless the switches filter multicast or VLANs keep the streams apart";
+        overload(format!("the subnetwork {name} puts"), load, speed, remedy);
+    }
+}
+
+impl fmt::Display for WarningKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::FileErrors => "file-errors",
+            Self::NoSubscriber => "no-subscriber",
+            Self::AbsentPublisher => "absent-publisher",
+            Self::NotProvisioned => "not-provisioned",
+            Self::AssumedName => "assumed-name",
+            Self::Overload => "overload",
+            Self::MissingKey => "missing-key",
+            Self::DoubtfulKey => "doubtful-key",
+            Self::Edited => "edited",
+            Self::Leftover => "leftover",
+            Self::InvalidConfiguration => "invalid-configuration",
+        })
+    }
+}
+
+impl Serialize for WarningKind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
