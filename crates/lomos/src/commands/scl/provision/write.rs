@@ -6,6 +6,7 @@ use std::{fmt, fs, io};
 
 use anyhow::{Context, Result};
 use lomos_config::{Config, Draft, Mode, OwnKey, Ports, Severity, Stream, Subscribed};
+use lomos_keys::PublicKey;
 use serde::Serialize;
 
 use super::advice::{Warning, WarningKind};
@@ -67,7 +68,7 @@ impl Site<'_> {
         let mut is_trust_new = false;
         for (name, key) in self.trusted(bridge.subscribes.values().flatten()) {
             folder::create(&home.join(TRUST))?;
-            is_trust_new |= refresh(&home.join(name), key.public.to_pem().as_bytes())?;
+            is_trust_new |= refresh_trust(&home.join(name), &key.public)?;
         }
         let text = self.draft(bridge).to_string().into_bytes();
         let previous = read(&generated)?;
@@ -178,6 +179,14 @@ fn remove_unused_trust(home: &Path, previous: &[u8], current: &[u8]) -> Result<(
         }
     }
     Ok(())
+}
+
+/// A file under `trust` is only a copy of the publisher's key, so it follows when that one changes.
+fn refresh_trust(path: &Path, key: &PublicKey) -> Result<bool> {
+    if PublicKey::load(path).is_ok_and(|present| present != *key) {
+        fs::remove_file(path).with_context(|| format!("cannot replace {}", path.display()))?;
+    }
+    Ok(!path.exists() && refresh(path, key.to_pem().as_bytes())?)
 }
 
 /// Writes a file unless it already has these contents, and says whether it did.
