@@ -90,6 +90,18 @@ impl Route {
         self
     }
 
+    /// Whether records on both routes reach the same receivers, as far as can be told: only their
+    /// source MAC addresses, priorities and hop limits may differ.
+    pub fn shares_path(&self, other: &Self) -> bool {
+        let path = |route: &Self| {
+            let mut link = route.link;
+            link[6..MACS].fill(0);
+            link[MACS + 2..].iter_mut().step_by(4).for_each(|priority| *priority &= 0x0F);
+            (link, route.udp.map(|udp| (udp.source, udp.destination, udp.port)))
+        };
+        path(self) == path(other)
+    }
+
     /// The longest payload of one record under this MTU.
     pub fn room(&self, mtu: usize) -> usize {
         ethernet::longest(&self.link, mtu)

@@ -95,7 +95,7 @@ fn chains_match(kernel: Kernel) {
 fn matches_sha2(path: Path) {
     let Some(kernel) = Kernel::new(path) else {
         // Written past the test harness's capture, so that it shows.
-        writeln!(std::io::stderr(), "skipped: this CPU has no {} path", path.name()).unwrap();
+        _ = writeln!(std::io::stderr(), "skipped: this CPU has no {} path", path.name());
         return;
     };
     serial_hashes_match(kernel);

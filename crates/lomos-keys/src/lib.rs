@@ -8,12 +8,12 @@
 mod algorithm;
 mod error;
 mod file;
-mod id;
 mod private;
 mod public;
+mod stream;
 
 pub use algorithm::{Algorithm, Signature};
 pub use error::{Error, FileError};
-pub use id::KeyId;
+pub use lomos_stream::KeyId;
 pub use private::PrivateKey;
 pub use public::PublicKey;

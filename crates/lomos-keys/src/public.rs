@@ -7,7 +7,6 @@ use std::sync::Arc;
 use ml_dsa::MlDsa65;
 use pkcs8::der::Decode;
 use pkcs8::{Document, EncodePublicKey, LineEnding, SubjectPublicKeyInfoRef};
-use sha2::{Digest, Sha256};
 use signature::Verifier;
 
 use crate::file::{self, Container};
@@ -60,8 +59,7 @@ impl PublicKey {
 
     /// The key's id. It is computed on each call.
     pub fn id(&self) -> KeyId {
-        let digest = Sha256::digest(self.document().as_bytes());
-        KeyId(std::array::from_fn(|index| digest[index]))
+        KeyId::of_spki(self.document().as_bytes())
     }
 
     /// The algorithm.

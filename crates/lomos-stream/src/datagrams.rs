@@ -1,0 +1,122 @@
+//! Reassembly of IP fragments, which would otherwise be a way around enforcement.
+//!
+//! Fragments wait until their packet is whole, and then share its fate, unchanged. Overlapping
+//! fragments spoil their packet, since receivers disagree on which bytes win.
+
+use alloc::collections::VecDeque;
+use alloc::vec;
+use alloc::vec::Vec;
+use core::net::IpAddr;
+use core::ops::Range;
+use core::time::Duration;
+
+use lomos_goose::{Frame, IpFragment, Ports};
+
+use crate::Instant;
+use crate::backlog::{Arrival, Piece};
+
+const PATIENCE: Duration = Duration::from_secs(1);
+const MAX_PACKETS: usize = 128;
+const MAX_PIECES: usize = 128;
+const MAX_BYTES: usize = 2 << 20;
+
+#[derive(Default)]
+pub(crate) struct Datagrams {
+    packets: VecDeque<Packet>,
+    bytes: usize,
+}
+
+pub(crate) struct Packet {
+    id: ([IpAddr; 2], u32),
+    at: Instant,
+    pieces: Vec<Piece>,
+    ranges: Vec<Range<usize>>,
+    len: Option<usize>,
+    /// Empty unless the packet is whole and sound.
+    whole: Vec<u8>,
+}
+
+impl Datagrams {
+    /// Returns the fragment's packet once it is whole or spoilt.
+    pub(crate) fn add(
+        &mut self,
+        fragment: &IpFragment<'_>,
+        arrival: Arrival<'_>,
+    ) -> Option<Packet> {
+        let id = fragment.packet_id();
+        let index = self.packets.iter().position(|packet| packet.id == id).unwrap_or_else(|| {
+            let (pieces, ranges, whole) = Default::default();
+            self.packets.push_back(Packet { id, at: arrival.at, pieces, ranges, len: None, whole });
+            self.packets.len() - 1
+        });
+        let packet = &mut self.packets[index];
+        let range = fragment.offset()..fragment.offset() + fragment.data().len();
+        let mut is_spoilt = packet.pieces.len() >= MAX_PIECES || range.is_empty();
+        is_spoilt |=
+            packet.ranges.iter().any(|known| known.start < range.end && range.start < known.end);
+        is_spoilt |= fragment.is_last() && packet.len.replace(range.end).is_some();
+        packet.ranges.push(range);
+        packet.pieces.push((arrival.bytes.into(), arrival.tag));
+        self.bytes += arrival.bytes.len();
+
+        let Some(len) = packet.len else { return if is_spoilt { self.take(index) } else { None } };
+        is_spoilt |= packet.ranges.iter().any(|range| range.end > len);
+        if !is_spoilt {
+            if packet.ranges.iter().map(Range::len).sum::<usize>() < len {
+                return None;
+            }
+            packet.whole = packet.assemble(len).unwrap_or_default();
+        }
+        self.take(index)
+    }
+
+    /// Takes a packet that has waited too long or must make room.
+    pub(crate) fn give_up(&mut self, now: Instant) -> Option<Packet> {
+        let is_over = self.packets.len() > MAX_PACKETS || self.bytes > MAX_BYTES;
+        if is_over || self.deadline() <= now { self.take(0) } else { None }
+    }
+
+    pub(crate) fn deadline(&self) -> Instant {
+        self.packets.front().map_or(Instant::NEVER, |packet| packet.at + PATIENCE)
+    }
+
+    fn take(&mut self, index: usize) -> Option<Packet> {
+        let packet = self.packets.remove(index)?;
+        self.bytes -= packet.pieces.iter().map(|(bytes, _)| bytes.len()).sum::<usize>();
+        Some(packet)
+    }
+}
+
+impl Packet {
+    pub(crate) fn is_whole(&self) -> bool {
+        !self.whole.is_empty()
+    }
+
+    pub(crate) fn arrival(&self) -> Arrival<'_> {
+        let tag = self.pieces.first().map_or(0, |&(_, tag)| tag);
+        Arrival { bytes: &self.whole, pieces: &self.pieces, tag, at: self.at }
+    }
+
+    fn fragments(&self) -> impl Iterator<Item = IpFragment<'_>> {
+        let ports = Ports::default();
+        self.pieces.iter().filter_map(move |(bytes, _)| match Frame::parse(bytes, &ports) {
+            Ok(Frame::IpFragment(fragment)) => Some(fragment),
+            _ => None,
+        })
+    }
+
+    fn assemble(&self, len: usize) -> Option<Vec<u8>> {
+        let mut payload = vec![0; len];
+        for fragment in self.fragments() {
+            payload
+                .get_mut(fragment.offset()..)?
+                .get_mut(..fragment.data().len())?
+                .copy_from_slice(fragment.data());
+        }
+        let first = self.fragments().find(|fragment| fragment.offset() == 0)?;
+        let mut whole = vec![0; len + self.pieces.iter().map(|(bytes, _)| bytes.len()).max()?];
+        let len = first.reassemble(&payload, &mut whole).ok()?.len();
+        whole.truncate(len);
+        Some(whole)
+    }
+}

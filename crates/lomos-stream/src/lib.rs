@@ -1,0 +1,99 @@
+//! The LoMoS stream protocol: a [`Publisher`] signs a device's protection messages, and a
+//! [`Subscriber`] lets through only those that are genuine, fresh, new and in order.
+//!
+//! Neither has I/O, a clock or a thread. You drive them with four calls:
+//!
+//! | When | Call |
+//! |---|---|
+//! | a frame arrives | `handle` |
+//! | the time reaches `next_deadline` | `tick` |
+//! | after any other call | `next_job`, until it gives `None` |
+//! | a job has been `run`, on any thread | `finish` |
+//!
+//! Jobs hold all the slow work: building and wiping trees, and public-key operations. `run_jobs`
+//! does them on the spot instead. Results come as [`Output`]s to the closure that you pass.
+//!
+//! ```
+//! use ed25519_dalek::Signature;
+//! use getrandom::SysRng;
+//! use lomos_stream::*;
+//!
+//! # fn main() -> Result<(), Error> {
+//! # let trip = b"\x01\x0c\xcd\x01\x00\x01\x02\x00\x00\x00\x00\x01\x88\xb8\
+//! #              \x00\x01\x00\x16\x00\x00\x00\x00\x61\x0c\x80\x04trip\x85\x01\x02\x86\x01\x00";
+//! let private = ed25519_dalek::SigningKey::from_bytes(&[7; 32]);
+//! let (public, id) = (private.verifying_key(), KeyId(*b"relay #1"));
+//! let now = Instant::from_nanos(0);
+//!
+//! let mut config = PublisherConfig::new(SigningKey::new::<Signature>(private, 2, id));
+//! config.unlisted = Some(Signing::default());
+//! let mut publisher = Publisher::new(config, now, &mut SysRng)?;
+//!
+//! let mut wire = Vec::new();
+//! let mut send = |output: Output<'_>| match output {
+//!     Output::Forward { frame, .. } | Output::Record { frame, .. } => wire.push(frame.to_vec()),
+//!     _ => {}
+//! };
+//! publisher.handle(trip, now, &mut send);
+//! publisher.run_jobs(now, &mut SysRng, &mut send);
+//!
+//! let mut config = SubscriberConfig::default();
+//! config.unlisted.keys.push(VerifyingKey::new::<Signature>(public, 2, id));
+//! config.freshness = Freshness::OneWay; // This example has no way back for challenges.
+//! let mut subscriber = Subscriber::new(config, now, &mut SysRng)?;
+//!
+//! let mut delivered = Vec::new();
+//! let mut receive = |output: Output<'_>| {
+//!     if let Output::Forward { frame, .. } = output {
+//!         delivered.push(frame.to_vec());
+//!     }
+//! };
+//! for frame in wire.iter().chain(&wire) {
+//!     subscriber.handle(frame, now, &mut receive);
+//!     subscriber.run_jobs(now, &mut receive);
+//! }
+//! assert_eq!(delivered, [trip]); // Once, although it was sent twice.
+//! # Ok(()) }
+//! ```
+//!
+//! # On a live link
+//!
+//! - Send every [`Output::Record`] to the network, from both halves.
+//! - Give the publisher its challenges with [`Publisher::hear`]: every frame from the network, or,
+//!   beside a subscriber, each [`Output::Challenge`].
+//! - Use a raw monotonic clock, and read it after receiving a frame and before handling it. No
+//!   wall clock plays a part in what is accepted.
+//! - Call `restart` on both after a resume from suspend, since that clock stood still.
+//!
+//! This code has not been audited.
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+mod backlog;
+mod config;
+mod datagrams;
+mod keys;
+mod output;
+mod publisher;
+mod random;
+mod reason;
+mod status;
+mod subscriber;
+mod table;
+mod time;
+mod wire;
+
+pub use config::{
+    Construction, Error, Freshness, Mode, Network, Placement, PublisherConfig, Signing,
+    SubscriberConfig, Trust,
+};
+pub use keys::{KeyId, SigningKey, VerifyingKey};
+pub use output::{Alarm, Output, Sink, Verified};
+pub use publisher::{Publisher, PublisherJob};
+pub use reason::Reason;
+pub use status::{Counts, PublishedStream, SubscribedStream};
+pub use subscriber::{Subscriber, SubscriberJob};
+pub use time::Instant;
+pub use wire::{Claim, Form};

@@ -1,0 +1,145 @@
+//! What a publisher or subscriber asks of its caller, and tells it.
+
+use core::fmt;
+use core::time::Duration;
+
+use lomos_goose::{Message, StreamId};
+
+use crate::backlog::Arrival;
+use crate::{Claim, Reason, wire};
+
+/// Where outputs go. It must not block.
+pub type Sink<'s> = dyn FnMut(Output<'_>) + 's;
+
+/// One thing to do or to know.
+///
+/// Every handled frame ends, at once or later, in exactly one `Forward`, `Dropped` or `Consumed`
+/// with its tag.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Output<'a> {
+    /// Send this on: from a publisher to the network, from a subscriber to the device.
+    #[non_exhaustive]
+    Forward {
+        /// The frame, signed or restored as need be.
+        frame: &'a [u8],
+        /// The tag that it was handled with.
+        tag: u64,
+    },
+    /// Send this new frame to the network.
+    #[non_exhaustive]
+    Record {
+        /// A setup, challenge, answer or detached proof, or a fragment of one.
+        frame: &'a [u8],
+    },
+    /// Give this frame to [`Publisher::hear`](crate::Publisher::hear), if there is a publisher.
+    #[non_exhaustive]
+    Challenge {
+        /// A challenge that the subscriber came across.
+        frame: &'a [u8],
+    },
+    /// The frame goes no further. A `Refused` gives the reason.
+    #[non_exhaustive]
+    Dropped {
+        /// The tag that it was handled with.
+        tag: u64,
+    },
+    /// The frame was a record, and is not for the device.
+    #[non_exhaustive]
+    Consumed {
+        /// The tag that it was handled with.
+        tag: u64,
+    },
+    /// A subscriber has verified a message. This comes after its `Forward`.
+    Verified(Verified<'a>),
+    /// A message could not be verified, or could not be signed.
+    #[non_exhaustive]
+    Refused {
+        /// The stream, if it could be told.
+        stream: Option<&'a StreamId>,
+        /// Why.
+        reason: Reason,
+        /// The tag of its frame, or of its first fragment to arrive.
+        tag: u64,
+        /// Whether it was forwarded all the same, as in [`Mode::Monitor`](crate::Mode::Monitor).
+        forwarded: bool,
+    },
+    /// Something needs an operator's attention.
+    #[non_exhaustive]
+    Alarm {
+        /// The stream that it concerns.
+        stream: &'a StreamId,
+        /// What is wrong.
+        alarm: Alarm,
+    },
+}
+
+/// A message that passed every check.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Verified<'a> {
+    /// The message as it was published.
+    pub message: &'a Message<'a>,
+    /// What its proof says, all of which has been checked.
+    pub claim: Claim,
+    /// The tag of its frame, or of its first fragment to arrive.
+    pub tag: u64,
+    /// When the signer's wall clock says that it was signed, since 1970. That clock may be wrong.
+    pub signed_at: Option<Duration>,
+    pub(crate) arrival: Arrival<'a>,
+    pub(crate) records: [&'a [u8]; 2],
+}
+
+impl Verified<'_> {
+    /// Gives the frames that show a third party who signed a GOOSE or R-GOOSE message: its setup,
+    /// any detached proof, and the frame as it arrived. It needs
+    /// [`keep_evidence`](crate::SubscriberConfig::keep_evidence).
+    pub fn evidence(&self, mut frame: impl FnMut(&[u8])) {
+        let (route, buffer) = (self.message.route(), &mut [0; 1500 + wire::HEADROOM]);
+        for record in self.records.into_iter().filter(|record| !record.is_empty()) {
+            wire::send(record, &route, 1500, buffer, &mut frame);
+        }
+        self.arrival.frames().for_each(|(bytes, _)| frame(bytes));
+    }
+}
+
+/// A condition that needs an operator's attention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Alarm {
+    /// Two live signers have one key and stream, so frames of both are being lost.
+    TwoSigners,
+    /// The signer has missed three refreshes of the anchor.
+    AnchorOverdue,
+    /// Unsigned simulated frames are being admitted.
+    TestMode,
+    /// Frames came faster than trees could be built, and some were dropped.
+    Overflow,
+    /// A setup or an answer could not be made: there is no entropy, or the signer failed.
+    SigningFailed,
+}
+
+impl Alarm {
+    /// A stable word for reports, such as `two-signers`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::TwoSigners => "two-signers",
+            Self::AnchorOverdue => "anchor-overdue",
+            Self::TestMode => "test-mode",
+            Self::Overflow => "overflow",
+            Self::SigningFailed => "signing-failed",
+        }
+    }
+}
+
+impl fmt::Display for Alarm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::TwoSigners => "two live signers have the same key, and frames are being lost",
+            Self::AnchorOverdue => "the signer has stopped answering challenges",
+            Self::TestMode => "test mode admits unsigned simulated frames",
+            Self::Overflow => "frames were dropped for want of a tree",
+            Self::SigningFailed => "there is no entropy, or the key failed to sign",
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! Challenges that wait for an answer. However many come, signing stays at a bounded rate.
+
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use super::Shared;
+use super::job::AnswerTask;
+use crate::Instant;
+use crate::random::Random;
+use crate::time::ms;
+use crate::wire::{Answer, Challenge, MAX_ECHOES};
+
+const INTERVAL: Duration = ms(10);
+const MAX_WAITING: usize = 4 * MAX_ECHOES;
+
+#[derive(Default)]
+pub(super) struct Answers {
+    waiting: Vec<Challenge>,
+    /// Challenges that found no room since the last answer.
+    overflow: u64,
+    last: Option<Instant>,
+    /// Whether an answer is being signed, and if so whether it is still wanted.
+    signing: Option<bool>,
+}
+
+impl Answers {
+    /// Past the bound, keeps a uniform sample, so that a flood cannot shut out a chosen verifier.
+    pub(super) fn add(&mut self, challenge: Challenge, random: &mut Random) {
+        if self.waiting.len() < MAX_WAITING {
+            return self.waiting.push(challenge);
+        }
+        self.overflow += 1;
+        let place = u64::from_be_bytes(random.bytes()) % (MAX_WAITING as u64 + self.overflow);
+        if place < MAX_WAITING as u64 {
+            self.waiting[place as usize] = challenge;
+        }
+    }
+
+    /// For a new key or run.
+    pub(super) fn forget(&mut self) {
+        self.waiting.clear();
+        self.signing = self.signing.map(|_| false);
+    }
+
+    pub(super) fn deadline(&self) -> Instant {
+        match (self.waiting.is_empty() || self.signing.is_some(), self.last) {
+            (true, _) => Instant::NEVER,
+            (false, last) => last.map_or(Instant::LONG_AGO, |last| last + INTERVAL),
+        }
+    }
+
+    pub(super) fn next_task(&mut self, now: Instant, shared: &Shared) -> Option<AnswerTask> {
+        if now < self.deadline() {
+            return None;
+        }
+        (self.last, self.signing, self.overflow) = (Some(now), Some(true), 0);
+        let batch = self.waiting.drain(..self.waiting.len().min(MAX_ECHOES));
+        let mut streams: Vec<_> =
+            batch.as_slice().iter().map(|challenge| challenge.stream).collect();
+        streams.sort_unstable();
+        streams.dedup();
+        // Rounded up: a later time here can only make frames look older.
+        let (key, time) = (shared.config.key.clone(), shared.run_time(now).plus(1));
+        let body =
+            Answer::body(key.id(), shared.run, time, batch.map(|challenge| challenge.echo()));
+        Some(AnswerTask::new(key, body, streams))
+    }
+
+    /// Returns whether the answer that has come back is to be sent.
+    pub(super) fn finish(&mut self) -> bool {
+        self.signing.take() == Some(true)
+    }
+}

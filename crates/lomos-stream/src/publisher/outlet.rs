@@ -1,0 +1,317 @@
+//! One stream that is being signed.
+
+use core::time::Duration;
+
+use lomos_goose::{Destination, Frame, Message, Route, StreamId};
+
+use super::Shared;
+use super::baseline::Tracker;
+use super::job::{Build, Task};
+use super::shape::{Sizer, has_short_messages};
+use super::supply::{LIFETIME_MICROS, Prepared, Supply, TICK_BITS, TICK_MICROS};
+use crate::backlog::{Arrival, Backlog, Parcel};
+use crate::status::History;
+use crate::time::ms;
+use crate::wire::{Baseline, Terms, Ticket};
+use crate::{Alarm, Instant, Output, PublishedStream, Reason, Signing, Sink};
+
+/// A frame is stamped when it is signed, so its wait must be bounded too.
+const MAX_WAIT: Duration = ms(1000);
+const RETRY: Duration = ms(100);
+
+pub(super) struct Outlet {
+    pub(super) stream: StreamId,
+    slot: usize,
+    pub(super) signing: Signing,
+    /// Where records go. A routed stream has none before its first frame.
+    pub(super) route: Option<Route>,
+    pub(super) supply: Supply,
+    tracker: Tracker,
+    waiting: Backlog<()>,
+    pub(super) history: History,
+    pub(super) last_answer: Option<Instant>,
+    /// What the next setup reveals.
+    ticket: Ticket,
+    building: Option<Ordered>,
+    retry: Instant,
+    is_listed_as_needy: bool,
+}
+
+/// A build that has been handed out.
+struct Ordered {
+    number: u64,
+    created: Instant,
+    next_ticket: Ticket,
+}
+
+impl Outlet {
+    pub(super) fn new(
+        stream: StreamId,
+        slot: usize,
+        signing: Signing,
+        shared: &mut Shared,
+    ) -> Self {
+        let route = match stream.destination() {
+            Destination::Mac(mac) => {
+                Some(Route::ethernet(mac, shared.config.network.mac, signing.vlan))
+            }
+            Destination::Ip(_) => None,
+        };
+        Self {
+            stream,
+            slot,
+            signing,
+            route,
+            supply: Supply::new(Sizer::new(stream.kind())),
+            tracker: Tracker::default(),
+            waiting: Backlog::default(),
+            history: History::default(),
+            last_answer: None,
+            ticket: Ticket(shared.random.bytes()),
+            building: None,
+            retry: Instant::LONG_AGO,
+            is_listed_as_needy: false,
+        }
+    }
+
+    /// Gives up every tree, and the one being built.
+    pub(super) fn start_afresh(&mut self, signing: Signing, shared: &mut Shared) {
+        self.supply.retire(self.supply.setups.len());
+        shared.orphans.append(&mut self.supply.spent);
+        (self.signing, self.building, self.tracker) = (signing, None, Tracker::default());
+    }
+
+    /// Signs and sends a frame from the device, or makes it wait.
+    pub(super) fn offer(
+        &mut self,
+        message: &Message<'_>,
+        arrival: Arrival<'_>,
+        now: Instant,
+        shared: &mut Shared,
+        sink: &mut Sink<'_>,
+    ) {
+        let route = message.route();
+        if self.route.replace(route).is_none_or(|old| !old.shares_path(&route)) {
+            self.supply.recite();
+            self.announce(now, shared, sink);
+        }
+        let baseline = self.baseline_of(message);
+        if let Some(baseline) = baseline {
+            self.tracker.observe(baseline, now);
+        }
+        if self.waiting.parcels().is_empty()
+            && self.prove(message, baseline, arrival, now, shared, sink)
+        {
+            return;
+        }
+        self.waiting.push(Parcel::new(arrival, ()), &mut shared.budget);
+        while let Some(parcel) = self.waiting.excess(&mut shared.budget) {
+            self.drop(&parcel, Reason::Overflow, now, shared, sink);
+        }
+    }
+
+    /// Does what is due, and returns when something may be due next.
+    pub(super) fn tend(
+        &mut self,
+        now: Instant,
+        shared: &mut Shared,
+        sink: &mut Sink<'_>,
+    ) -> Instant {
+        self.drop_waiting(now, now, shared, sink);
+        let adoption = self.tracker.tend(now);
+        self.supply.retire_expired(now);
+        self.announce(now, shared, sink);
+        if (self.wants_build(now, shared) || !self.supply.spent.is_empty())
+            && !self.is_listed_as_needy
+        {
+            self.is_listed_as_needy = true;
+            shared.needy.push(self.slot);
+        }
+        let retry = if now < self.retry { self.retry } else { Instant::NEVER };
+        self.supply.deadline().min(adoption).min(retry).min(self.waiting.oldest() + MAX_WAIT)
+    }
+
+    /// The lower this is, the sooner the stream's next task should run.
+    pub(super) fn ease(&self) -> (bool, usize) {
+        (self.waiting.parcels().is_empty(), self.supply.setups.len())
+    }
+
+    pub(super) fn next_task(&mut self, now: Instant, shared: &mut Shared) -> Option<Task> {
+        self.is_listed_as_needy = false;
+        self.supply.sizer.measure(now);
+        if !self.wants_build(now, shared) {
+            // While a build is out, one spent setup is kept for the next to build over.
+            let keep = usize::from(self.building.is_some()).min(self.supply.spent.len());
+            shared.orphans.extend(self.supply.spent.drain(keep..));
+            return None;
+        }
+        let (number, next_ticket) = (shared.next_number, Ticket(shared.random.bytes()));
+        shared.next_number += 1;
+        self.building = Some(Ordered { number, created: now, next_ticket });
+        let terms = Terms {
+            run: shared.run,
+            number,
+            created: shared.run_time(now),
+            wall_time: shared.wall_time(now),
+            lifetime: LIFETIME_MICROS,
+            tick_len: TICK_MICROS,
+            tick_bits: TICK_BITS,
+            ticket: self.ticket,
+            next_stub: next_ticket.stub(),
+            baseline: self.tracker.wanted(),
+        };
+        let (key, shape) = (shared.config.key.clone(), self.supply.sizer.shape(self.signing));
+        Some(Task::Build(Build {
+            key,
+            stream: self.stream,
+            terms,
+            shape,
+            trees: self.supply.spent.pop(),
+            is_done: false,
+        }))
+    }
+
+    /// Takes a build back, and signs the frames that waited for it.
+    pub(super) fn receive(
+        &mut self,
+        build: Build,
+        now: Instant,
+        shared: &mut Shared,
+        sink: &mut Sink<'_>,
+    ) {
+        let Some(ordered) = self.building.take_if(|ordered| {
+            (ordered.number, shared.run) == (build.terms.number, build.terms.run)
+        }) else {
+            return shared.orphans.extend(build.trees);
+        };
+        match build.trees {
+            Some(trees) if build.is_done => {
+                self.supply.setups.push_back(Prepared::new(
+                    build.terms,
+                    trees,
+                    ordered.created,
+                    now,
+                ));
+                self.ticket = ordered.next_ticket;
+                self.history.counts.setups += 1;
+                shared.counts.setups += 1;
+            }
+            trees => {
+                shared.orphans.extend(trees);
+                self.retry = now + RETRY;
+                return self.raise(Alarm::SigningFailed, now, sink);
+            }
+        }
+        self.drop_waiting(now, now, shared, sink);
+        let mut waiting = core::mem::take(&mut self.waiting);
+        while let Some(parcel) = waiting.parcels().front() {
+            let (arrival, ports) = (parcel.arrival(), shared.config.network.ports);
+            match Frame::parse(arrival.bytes, &ports) {
+                Ok(Frame::Message(message)) => {
+                    if !self.prove(&message, self.baseline_of(&message), arrival, now, shared, sink)
+                    {
+                        break;
+                    }
+                }
+                // Its port is no longer protected.
+                _ => arrival.forward(sink),
+            }
+            waiting.take(0, &mut shared.budget);
+        }
+        self.waiting = waiting;
+    }
+
+    /// Sends an answer, which the stream's setups follow.
+    pub(super) fn answer(
+        &mut self,
+        record: Option<&[u8]>,
+        now: Instant,
+        shared: &mut Shared,
+        sink: &mut Sink<'_>,
+    ) {
+        let Some(record) = record else { return self.raise(Alarm::SigningFailed, now, sink) };
+        if let Some(route) = &self.route {
+            shared.send(record, &self.stream, route, sink);
+            self.supply.recite();
+            self.last_answer = Some(now);
+        }
+    }
+
+    /// Drops the frames whose wait is over by `until`.
+    pub(super) fn drop_waiting(
+        &mut self,
+        until: Instant,
+        now: Instant,
+        shared: &mut Shared,
+        sink: &mut Sink<'_>,
+    ) {
+        while self.waiting.oldest() + MAX_WAIT <= until
+            && let Some(parcel) = self.waiting.take(0, &mut shared.budget)
+        {
+            self.drop(&parcel, Reason::NoSetup, now, shared, sink);
+        }
+    }
+
+    /// For a stream that is no longer to be signed.
+    pub(super) fn pass_waiting(&mut self, shared: &mut Shared, sink: &mut Sink<'_>) {
+        while let Some(parcel) = self.waiting.take(0, &mut shared.budget) {
+            shared.counts.passed += 1;
+            parcel.arrival().forward(sink);
+        }
+    }
+
+    pub(super) fn status(&self, now: Instant) -> PublishedStream {
+        PublishedStream {
+            stream: self.stream,
+            counts: self.history.counts.clone(),
+            last_signed: self.history.last_proved,
+            last_st_num: self.history.last_st_num,
+            last_refusal: self.history.last_refusal,
+            spares: self.supply.setups.len().saturating_sub(1),
+            tree_bytes: self.supply.bytes()
+                + self.supply.spent.iter().map(|trees| trees.shape.bytes()).sum::<usize>(),
+            waiting: self.waiting.parcels().len(),
+            last_answer: self.last_answer,
+            alarms: self.history.alarms(now).collect(),
+        }
+    }
+
+    fn baseline_of(&self, message: &Message<'_>) -> Option<Baseline> {
+        has_short_messages(self.stream.kind(), self.signing).then(|| Baseline::of(message))?
+    }
+
+    fn wants_build(&mut self, now: Instant, shared: &Shared) -> bool {
+        let depth = if shared.config.reserve { self.supply.sizer.depth } else { 2 };
+        let shape = self.supply.sizer.shape(self.signing);
+        self.supply.rotate(depth, shape, self.tracker.wanted(), now)
+            && self.building.is_none()
+            && self.retry <= now
+    }
+
+    fn announce(&mut self, now: Instant, shared: &mut Shared, sink: &mut Sink<'_>) {
+        let (stream, route) = (&self.stream, &self.route);
+        self.supply.announce(now, &mut |record| {
+            route.iter().for_each(|route| shared.send(record, stream, route, sink))
+        });
+    }
+
+    fn drop(
+        &mut self,
+        parcel: &Parcel<()>,
+        reason: Reason,
+        now: Instant,
+        shared: &mut Shared,
+        sink: &mut Sink<'_>,
+    ) {
+        self.history.refuse(reason, false, now);
+        shared.counts.refuse(reason, false);
+        parcel.arrival().refuse(Some(&self.stream), reason, false, sink);
+        self.raise(Alarm::Overflow, now, sink);
+    }
+
+    fn raise(&mut self, alarm: Alarm, now: Instant, sink: &mut Sink<'_>) {
+        if self.history.raise(alarm, now) {
+            sink(Output::Alarm { stream: &self.stream, alarm });
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! One stream's setups: when to build one, announce it and retire it.
+//!
+//! They are used in rising order and retired from the front only. At most 8 exist at once, so a
+//! verifier that keeps the 8 highest always has the one in use.
+
+use alloc::collections::VecDeque;
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use super::job::Trees;
+use super::shape::{Shape, Sizer};
+use crate::Instant;
+use crate::time::ms;
+use crate::wire::{Baseline, MAX_SETUPS, Terms};
+
+pub(super) const TICK_BITS: u8 = 8;
+pub(super) const TICK_MICROS: u32 = 250_000;
+/// All 256 ticks, so a tick never wraps.
+pub(super) const LIFETIME_MICROS: u32 = TICK_MICROS << TICK_BITS;
+/// From this age a setup is replaced, and from the next it is no longer used.
+const REPLACE_AGE: Duration = Duration::from_secs(40);
+const RETIRE_AGE: Duration = Duration::from_secs(60);
+/// When a new setup is announced. With one frame in ten lost, all four go missing once in 10,000.
+const ANNOUNCEMENTS: [Duration; 4] = [ms(0), ms(2), ms(6), ms(14)];
+/// How often the setup in use is repeated.
+const REPEAT: Duration = ms(1000);
+/// The least time between two repeats of all setups.
+const RECITE_INTERVAL: Duration = ms(20);
+
+pub(super) struct Prepared {
+    pub(super) terms: Terms,
+    pub(super) trees: Trees,
+    pub(super) created: Instant,
+    received: Instant,
+    announced: usize,
+}
+
+impl Prepared {
+    pub(super) fn new(terms: Terms, trees: Trees, created: Instant, now: Instant) -> Self {
+        Self { terms, trees, created, received: now, announced: 0 }
+    }
+
+    pub(super) fn is_announced(&self) -> bool {
+        self.announced == ANNOUNCEMENTS.len()
+    }
+
+    fn next_announcement(&self) -> Instant {
+        ANNOUNCEMENTS.get(self.announced).map_or(Instant::NEVER, |&after| self.received + after)
+    }
+
+    /// Makes the announcements that are due by `until`.
+    pub(super) fn announce(&mut self, until: Instant, send: &mut dyn FnMut(&[u8])) {
+        while !self.is_announced() && self.next_announcement() <= until {
+            send(&self.trees.record);
+            self.announced += 1;
+        }
+    }
+
+    /// Whether it counts towards the reserve.
+    fn is_wanted(&self, baseline: Option<Baseline>, now: Instant) -> bool {
+        let fits =
+            |wanted| self.terms.baseline.is_some_and(|own| own.difference(&wanted).is_some());
+        now < self.created + REPLACE_AGE && baseline.is_none_or(fits)
+    }
+
+    pub(super) fn has_room_for_a_digest(&self) -> bool {
+        match (&self.trees.winternitz, &self.trees.tri_leaf) {
+            (Some(tree), _) => tree.remaining() > 0,
+            (None, tree) => tree.as_ref().is_some_and(|tree| tree.proof_len(usize::MAX).is_ok()),
+        }
+    }
+}
+
+pub(super) struct Supply {
+    pub(super) setups: VecDeque<Prepared>,
+    /// Trees to be built over or wiped.
+    pub(super) spent: Vec<Trees>,
+    pub(super) sizer: Sizer,
+    repeated: Instant,
+    recited: Instant,
+    is_recital_wanted: bool,
+}
+
+impl Supply {
+    pub(super) fn new(sizer: Sizer) -> Self {
+        Self {
+            setups: VecDeque::with_capacity(MAX_SETUPS),
+            spent: Vec::with_capacity(MAX_SETUPS + 1),
+            sizer,
+            repeated: Instant::LONG_AGO,
+            recited: Instant::LONG_AGO,
+            is_recital_wanted: false,
+        }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.setups.iter().map(|setup| setup.trees.shape.bytes()).sum()
+    }
+
+    pub(super) fn retire(&mut self, count: usize) {
+        self.spent.extend(self.setups.drain(..count).map(|setup| setup.trees));
+    }
+
+    pub(super) fn retire_expired(&mut self, now: Instant) {
+        self.retire(
+            self.setups.iter().take_while(|setup| setup.created + RETIRE_AGE <= now).count(),
+        );
+    }
+
+    /// Retires what has been replaced, and returns whether a setup of `shape` should be built.
+    pub(super) fn rotate(
+        &mut self,
+        depth: usize,
+        shape: Shape,
+        baseline: Option<Baseline>,
+        now: Instant,
+    ) -> bool {
+        self.retire_expired(now);
+        loop {
+            let wanted = self.setups.iter().filter(|setup| setup.is_wanted(baseline, now));
+            let ready = wanted.clone().filter(|setup| setup.is_announced()).count();
+            let is_short = wanted.count() < depth;
+            let has_room = self.setups.len() < MAX_SETUPS
+                && self.bytes() + shape.bytes() <= self.sizer.max_bytes;
+            let Some(front) = self.setups.front() else { return true };
+            let has_successor = self.setups.get(1).is_some_and(Prepared::is_announced);
+            let is_replaced = !front.is_wanted(baseline, now)
+                && has_successor
+                && (ready >= depth || is_short && !has_room);
+            if !is_replaced && front.has_room_for_a_digest() {
+                return is_short && has_room;
+            }
+            self.retire(1);
+        }
+    }
+
+    /// Asks for every setup to be announced again, for a verifier that may have none.
+    pub(super) fn recite(&mut self) {
+        self.is_recital_wanted = true;
+    }
+
+    pub(super) fn announce(&mut self, now: Instant, send: &mut dyn FnMut(&[u8])) {
+        if self.is_recital_wanted && self.recited + RECITE_INTERVAL <= now {
+            self.setups
+                .iter()
+                .filter(|setup| setup.announced > 0)
+                .for_each(|setup| send(&setup.trees.record));
+            (self.recited, self.repeated, self.is_recital_wanted) = (now, now, false);
+        }
+        if let Some(front) = self.setups.front().filter(|_| self.repeated + REPEAT <= now) {
+            if front.is_announced() {
+                send(&front.trees.record);
+            }
+            self.repeated = now;
+        }
+        self.setups.iter_mut().for_each(|setup| setup.announce(now, send));
+    }
+
+    /// When something may be due next. Ages are looked at with each repeat.
+    pub(super) fn deadline(&self) -> Instant {
+        let recital =
+            if self.is_recital_wanted { self.recited + RECITE_INTERVAL } else { Instant::NEVER };
+        let repeat = if self.setups.is_empty() { Instant::NEVER } else { self.repeated + REPEAT };
+        self.setups.iter().map(Prepared::next_announcement).fold(recital.min(repeat), Instant::min)
+    }
+}

@@ -1,0 +1,143 @@
+//! Counters and snapshots for operators.
+
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use lomos_goose::StreamId;
+
+use crate::{Alarm, Form, Instant, KeyId, Mode, Reason};
+
+/// How long an alarm about a passing event stays in a snapshot.
+const ALARM_SHOWN: Duration = Duration::from_secs(600);
+
+/// What has become of messages, for one stream or for all.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Messages signed, or verified, with a Tri-leaf proof.
+    pub tri_leaf: u64,
+    /// Messages signed, or verified, with a Winternitz proof.
+    pub winternitz: u64,
+    /// How many of both had a detached proof.
+    pub detached: u64,
+    /// Messages forwarded unsigned or unchecked, as the configuration or test mode allows.
+    pub passed: u64,
+    /// How many refused messages were forwarded all the same.
+    pub monitored: u64,
+    /// Setups signed, or verified.
+    pub setups: u64,
+    /// Records that were malformed, forged or past a rate limit.
+    pub bad_records: u64,
+    refused: [u64; Reason::ALL.len()],
+}
+
+impl Counts {
+    /// Messages signed, or verified.
+    pub fn proved(&self) -> u64 {
+        self.tri_leaf + self.winternitz
+    }
+
+    /// How many messages were refused for each reason that has occurred.
+    pub fn refused(&self) -> impl Iterator<Item = (Reason, u64)> {
+        Reason::ALL.iter().copied().zip(self.refused).filter(|&(_, count)| count > 0)
+    }
+
+    pub(crate) fn prove(&mut self, form: Form, detached: bool) {
+        *if form == Form::Winternitz { &mut self.winternitz } else { &mut self.tri_leaf } += 1;
+        self.detached += u64::from(detached);
+    }
+
+    pub(crate) fn refuse(&mut self, reason: Reason, forwarded: bool) {
+        self.refused[reason as usize] += 1;
+        self.monitored += u64::from(forwarded);
+    }
+}
+
+/// The state of a stream that is being signed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PublishedStream {
+    /// The stream.
+    pub stream: StreamId,
+    /// What has become of its messages.
+    pub counts: Counts,
+    /// When its last message was signed.
+    pub last_signed: Option<Instant>,
+    /// That message's stNum.
+    pub last_st_num: Option<u64>,
+    /// The last message that was dropped.
+    pub last_refusal: Option<(Reason, Instant)>,
+    /// Setups that are ready behind the one in use.
+    pub spares: usize,
+    /// The memory of its trees, in bytes.
+    pub tree_bytes: usize,
+    /// Messages that wait for a setup.
+    pub waiting: usize,
+    /// When a challenge was last answered.
+    pub last_answer: Option<Instant>,
+    /// Alarms in force.
+    pub alarms: Vec<Alarm>,
+}
+
+/// The state of a stream that is listed, or has been seen.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SubscribedStream {
+    /// The stream.
+    pub stream: StreamId,
+    /// What happens to its frames that do not verify.
+    pub mode: Mode,
+    /// What has become of its messages.
+    pub counts: Counts,
+    /// When its last message was verified.
+    pub last_verified: Option<Instant>,
+    /// That message's stNum.
+    pub last_st_num: Option<u64>,
+    /// The last message that was refused, duplicates aside.
+    pub last_refusal: Option<(Reason, Instant)>,
+    /// The key that last signed it, or else one whose signer has answered.
+    pub key: Option<KeyId>,
+    /// When that key's anchor was set.
+    pub anchored: Option<Instant>,
+    /// That key's verified setups beyond the one in use.
+    pub spares: usize,
+    /// When a setup, answer or detached proof that names the stream last arrived.
+    pub last_record: Option<Instant>,
+    /// Frames and proofs that are being held.
+    pub held: usize,
+    /// When test mode ends.
+    pub test_mode_until: Option<Instant>,
+    /// Alarms in force.
+    pub alarms: Vec<Alarm>,
+}
+
+/// What both halves remember of a stream for its snapshot.
+#[derive(Default)]
+pub(crate) struct History {
+    pub(crate) counts: Counts,
+    pub(crate) last_proved: Option<Instant>,
+    pub(crate) last_st_num: Option<u64>,
+    pub(crate) last_refusal: Option<(Reason, Instant)>,
+    raised: Vec<(Alarm, Instant)>,
+}
+
+impl History {
+    pub(crate) fn refuse(&mut self, reason: Reason, forwarded: bool, now: Instant) {
+        self.counts.refuse(reason, forwarded);
+        if reason != Reason::Duplicate {
+            self.last_refusal = Some((reason, now));
+        }
+    }
+
+    /// Notes a passing event, and returns whether its alarm is new.
+    pub(crate) fn raise(&mut self, alarm: Alarm, now: Instant) -> bool {
+        let is_new = !self.alarms(now).any(|shown| shown == alarm);
+        self.raised.retain(|&(other, _)| other != alarm);
+        self.raised.push((alarm, now));
+        is_new
+    }
+
+    pub(crate) fn alarms(&self, now: Instant) -> impl Iterator<Item = Alarm> {
+        self.raised.iter().filter(move |&&(_, at)| now - at < ALARM_SHOWN).map(|&(alarm, _)| alarm)
+    }
+}

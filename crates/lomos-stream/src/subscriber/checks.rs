@@ -1,0 +1,196 @@
+//! Signature checks: the queues in which records wait for one, and the job that makes it.
+
+use alloc::collections::VecDeque;
+use alloc::vec::Vec;
+use core::fmt;
+use core::time::Duration;
+
+use lomos_core::VerifiedSetup;
+
+use super::run::Known;
+use crate::time::ms;
+use crate::wire::{self, Answer, MAX_SETUPS, Terms, Type};
+use crate::{Instant, VerifyingKey};
+
+/// Checks are handed out only as they can start, so that one with a ticket can overtake.
+const MAX_RUNNING: usize = 2;
+const MAX_QUEUED_BYTES: usize = 3 << 20;
+/// Each peer may have this many useless checks in a burst, and then one an interval.
+const BURST: u32 = 16;
+const INTERVAL: Duration = ms(50);
+
+/// A signature check from [`Subscriber::next_job`](crate::Subscriber::next_job), to be run on any thread.
+#[must_use = "a job must be run and given back"]
+pub struct SubscriberJob {
+    pub(super) owner: Owner,
+    pub(super) has_ticket: bool,
+    pub(super) arrived: Instant,
+    pub(super) record: Vec<u8>,
+    /// Of the whole record, so that a forged signature cannot stand in for the genuine one.
+    fingerprint: [u8; 16],
+    key: VerifyingKey,
+    pub(super) verdict: Verdict,
+}
+
+#[expect(clippy::large_enum_variant, reason = "boxing would only move the allocation")]
+pub(super) enum Verdict {
+    Failed,
+    Setup(Known),
+    Answer,
+}
+
+/// The peer that a check is charged to.
+#[derive(Clone, Copy)]
+pub(super) struct Owner {
+    pub(super) slot: usize,
+    pub(super) serial: u64,
+}
+
+impl SubscriberJob {
+    /// Does the work.
+    pub fn run(&mut self) {
+        self.verdict = self.check().unwrap_or(Verdict::Failed);
+    }
+
+    fn check(&self) -> Option<Verdict> {
+        let verifier = &*self.key.verifier;
+        if let (Type::Answer, reader) = Type::of(&self.record).ok()? {
+            let signature = Answer::read(reader).ok()?.signature;
+            let body = &self.record[..self.record.len() - signature.len()];
+            return verifier.verify(body, &signature.into()).ok().map(|()| Verdict::Answer);
+        }
+        let setup = VerifiedSetup::check(&self.record, verifier).ok()?;
+        let (_, _, terms) = Terms::read(setup.context()).ok()?;
+        let (tri_leaf, winternitz) = (setup.tri_leaf().ok(), setup.winternitz().ok());
+        Some(Verdict::Setup(Known { terms, tri_leaf, winternitz, record: Vec::new() }))
+    }
+
+    fn cost(&self) -> usize {
+        size_of::<Self>() + self.record.len()
+    }
+}
+
+impl fmt::Debug for SubscriberJob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SubscriberJob").field("key", &self.key).finish_non_exhaustive()
+    }
+}
+
+/// Every stream's checks, in the order of arrival.
+#[derive(Default)]
+pub(super) struct Checks {
+    with_ticket: VecDeque<SubscriberJob>,
+    others: VecDeque<SubscriberJob>,
+    /// The memory of `others`. A stream bounds its own checks with tickets.
+    bytes: usize,
+    running: usize,
+}
+
+impl Checks {
+    pub(super) fn next(&mut self) -> Option<SubscriberJob> {
+        if self.running == MAX_RUNNING {
+            return None;
+        }
+        let job = self
+            .with_ticket
+            .pop_front()
+            .or_else(|| self.others.pop_front().inspect(|job| self.bytes -= job.cost()))?;
+        self.running += 1;
+        Some(job)
+    }
+
+    pub(super) fn returned(&mut self) {
+        self.running = self.running.saturating_sub(1);
+    }
+
+    pub(super) fn retain(&mut self, keep: impl Fn(Owner) -> bool) {
+        self.with_ticket.retain(|job| keep(job.owner));
+        self.others.retain(|job| keep(job.owner));
+        self.bytes = self.others.iter().map(SubscriberJob::cost).sum();
+    }
+}
+
+/// What became of a request for a check.
+#[derive(PartialEq, Eq)]
+pub(super) enum Request {
+    Queued,
+    AlreadyQueued,
+    OverLimit,
+}
+
+/// One peer's share of the checks. Useful checks are refunded, so only forgeries are slowed.
+pub(super) struct Account {
+    pub(super) owner: Owner,
+    pending: Vec<([u8; 16], bool)>,
+    /// When the debt for checks will have been worked off.
+    paid_up: Instant,
+}
+
+impl Account {
+    pub(super) fn new(owner: Owner) -> Self {
+        Self { owner, pending: Vec::new(), paid_up: Instant::LONG_AGO }
+    }
+
+    pub(super) fn tickets_pending(&self) -> usize {
+        self.pending.iter().filter(|&&(_, has_ticket)| has_ticket).count()
+    }
+
+    pub(super) fn request(
+        &mut self,
+        record: &[u8],
+        key: &VerifyingKey,
+        has_ticket: bool,
+        checks: &mut Checks,
+        now: Instant,
+    ) -> Request {
+        let fingerprint = wire::short_hash(&[record]);
+        // A copy with a ticket may overtake the same record without one.
+        if self
+            .pending
+            .iter()
+            .any(|&(other, had_ticket)| other == fingerprint && had_ticket >= has_ticket)
+        {
+            return Request::AlreadyQueued;
+        }
+        if has_ticket {
+            if self.tickets_pending() >= MAX_SETUPS {
+                return Request::OverLimit;
+            }
+        } else {
+            // Clamped, because a capture's clock can step back.
+            let debt = (self.paid_up - now).min(INTERVAL * BURST);
+            self.paid_up = now + debt;
+            let is_full = self.pending.len() - self.tickets_pending() >= BURST as usize
+                || checks.bytes > MAX_QUEUED_BYTES;
+            if is_full || debt > INTERVAL * (BURST - 1) {
+                return Request::OverLimit;
+            }
+            self.paid_up = now + debt + INTERVAL;
+        }
+        self.pending.push((fingerprint, has_ticket));
+        let (owner, record, key) = (self.owner, record.into(), key.clone());
+        let job = SubscriberJob {
+            owner,
+            has_ticket,
+            arrived: now,
+            record,
+            fingerprint,
+            key,
+            verdict: Verdict::Failed,
+        };
+        if has_ticket {
+            checks.with_ticket.push_back(job);
+        } else {
+            checks.bytes += job.cost();
+            checks.others.push_back(job);
+        }
+        Request::Queued
+    }
+
+    pub(super) fn settle(&mut self, job: &SubscriberJob, was_useful: bool, now: Instant) {
+        self.pending.retain(|&pending| pending != (job.fingerprint, job.has_ticket));
+        if was_useful && !job.has_ticket {
+            self.paid_up = now + (self.paid_up - now).saturating_sub(INTERVAL);
+        }
+    }
+}

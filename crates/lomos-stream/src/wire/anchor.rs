@@ -1,0 +1,106 @@
+//! Challenges, and the signed answers that tie a signer's run time to a verifier's clock.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use lomos_goose::StreamId;
+
+use super::{Reader, RunId, Type, Writer, short_hash};
+use crate::time::RunTime;
+use crate::{KeyId, Reason};
+
+/// As many as fit one frame beside a 64-byte signature.
+pub(crate) const MAX_ECHOES: usize = 64;
+const ECHO_LEN: usize = 20;
+
+pub(crate) struct Challenge {
+    pub(crate) key: KeyId,
+    pub(crate) stream: StreamId,
+    /// The verifier's own index for the stream, which the answer repeats.
+    pub(crate) handle: u32,
+    pub(crate) nonce: [u8; 16],
+}
+
+/// A challenge as an answer repeats it. The digest takes in the stream, so a challenge cannot be
+/// relayed to a box that has the same key for other streams.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Echo {
+    pub(crate) handle: u32,
+    digest: [u8; 16],
+}
+
+impl Challenge {
+    pub(crate) const MAX_LEN: usize = 15 + StreamId::MAX_ENCODED + 20;
+
+    pub(crate) fn write<'o>(&self, out: &'o mut [u8; Self::MAX_LEN]) -> &'o [u8] {
+        let mut writer = Writer::new(out);
+        writer.head(Type::Challenge).put(&self.key.0).stream(&self.stream);
+        writer.put(&self.handle.to_be_bytes()).put(&self.nonce);
+        writer.done()
+    }
+
+    pub(crate) fn read(mut reader: Reader<'_>) -> Result<Self, Reason> {
+        let (key, stream) = (KeyId(reader.array()?), reader.stream()?);
+        let challenge = Self { key, stream, handle: reader.u32()?, nonce: reader.array()? };
+        reader.end().map(|()| challenge)
+    }
+
+    pub(crate) fn echo(&self) -> Echo {
+        let digest = short_hash(&[b"LoMoS echo", &self.nonce, self.stream.encode(&mut [0; _])]);
+        Echo { handle: self.handle, digest }
+    }
+}
+
+pub(crate) struct Answer<'a> {
+    pub(crate) key: KeyId,
+    pub(crate) run: RunId,
+    /// Read after the last of the challenges arrived.
+    pub(crate) time: RunTime,
+    echoes: &'a [[u8; ECHO_LEN]],
+    pub(crate) signature: &'a [u8],
+}
+
+impl<'a> Answer<'a> {
+    /// The bytes to sign, which the signature follows.
+    pub(crate) fn body(
+        key: KeyId,
+        run: RunId,
+        time: RunTime,
+        echoes: impl ExactSizeIterator<Item = Echo>,
+    ) -> Vec<u8> {
+        let mut body = vec![0; 32 + ECHO_LEN * echoes.len()];
+        let mut writer = Writer::new(&mut body);
+        writer
+            .head(Type::Answer)
+            .put(&key.0)
+            .put(&run)
+            .put(&time.0.to_be_bytes())
+            .put(&[echoes.len() as u8]);
+        for echo in echoes {
+            writer.put(&echo.handle.to_be_bytes()).put(&echo.digest);
+        }
+        body
+    }
+
+    pub(crate) fn read(mut reader: Reader<'a>) -> Result<Self, Reason> {
+        let (key, run, time) = (KeyId(reader.array()?), reader.array()?, RunTime(reader.u64()?));
+        let count = usize::from(u8::from_be_bytes(reader.array()?));
+        if !(1..=MAX_ECHOES).contains(&count) {
+            return Err(Reason::Malformed);
+        }
+        Ok(Self {
+            key,
+            run,
+            time,
+            echoes: reader.bytes(ECHO_LEN * count)?.as_chunks().0,
+            signature: reader.0,
+        })
+    }
+
+    pub(crate) fn echoes(&self) -> impl Iterator<Item = Echo> + use<'a> {
+        self.echoes.iter().map(|&[a, b, c, d, digest @ ..]| Echo {
+            handle: u32::from_be_bytes([a, b, c, d]),
+            digest,
+        })
+    }
+}
