@@ -1,0 +1,28 @@
+//! The project's own tasks, run as `cargo xtask TASK`. Each task is one module.
+
+mod cross;
+mod shell;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Builds, packages and checks LoMoS.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", after_help = "Example:\n  cargo xtask cross")]
+enum Task {
+    Cross(cross::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Cross(args) => cross::run(&args),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
