@@ -1,8 +1,8 @@
 //! Faults and remarks about a file that could be read.
 
-use std::collections::HashMap;
 use std::fmt;
 
+use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 
 use crate::Name;

@@ -3,10 +3,11 @@
 //! No tree is built and equal names are stored once, so memory follows the model, not the markup.
 //! Whatever the caller does not ask for is passed over, but is still checked for nesting and entities.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::ops::Range;
 
+use foldhash::HashSet;
 use quick_xml::errors::SyntaxError;
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
@@ -18,6 +19,8 @@ use crate::{Error, Name};
 pub(crate) const MAX_DEPTH: usize = 128;
 pub(crate) const MAX_ATTRIBUTES: usize = 256;
 pub(crate) const MAX_NAME: usize = 255;
+
+const ODD_SPACE: &str = "a tag holds a no-break space; type a plain space there";
 
 /// A start tag.
 pub(crate) struct Element<'a> {
@@ -42,6 +45,48 @@ impl Element<'_> {
     pub fn qualified_name(&self) -> &str {
         self.tag.name().into_inner()
     }
+
+    /// The trimmed values of some attributes; "" for an absent one.
+    ///
+    /// Some tools write `Name=` for `name=`, so another case counts when the right one is absent.
+    pub fn values<const N: usize>(&self, wanted: [&str; N]) -> Result<[Cow<'_, str>; N], Error> {
+        let line = self.line;
+        let (mut values, mut is_exact) = ([const { Cow::Borrowed("") }; N], [false; N]);
+        for (count, attribute) in self.tag.attributes().with_checks(false).enumerate() {
+            if count == MAX_ATTRIBUTES {
+                return Err(Error::TooManyAttributes { line });
+            }
+            let attribute = attribute.map_err(|cause| malformed(line, cause))?;
+            let key = attribute.key.into_inner();
+            if has_odd_space(key) {
+                return Err(malformed(line, ODD_SPACE));
+            }
+            let exact = wanted.iter().position(|name| *name == key);
+            let near = || wanted.iter().position(|name| name.eq_ignore_ascii_case(key));
+            let Some(at) = exact.or_else(|| near().filter(|&at| !is_exact[at])) else { continue };
+            if std::mem::replace(&mut is_exact[at], exact.is_some()) {
+                return Err(malformed(line, format_args!("{key} is given twice")));
+            }
+            values[at] = match attribute.normalized_value(XmlVersion::Implicit1_0) {
+                Ok(Cow::Borrowed(value)) => value.trim().into(),
+                Ok(Cow::Owned(value)) => value.trim().to_owned().into(),
+                Err(cause) => return Err(malformed(line, cause)),
+            };
+            self.check_name(&values[at], key)?;
+        }
+        Ok(values)
+    }
+
+    fn check_name(&self, text: &str, part: &str) -> Result<(), Error> {
+        let (line, what) = (self.line, || format!("{part} of <{}>", self.local_name()));
+        if text.len() > MAX_NAME {
+            Err(Error::NameTooLong { line, what: what() })
+        } else if !text.is_ascii() && text.contains('\u{FFFD}') {
+            Err(Error::Undecodable { line, what: what() })
+        } else {
+            Ok(())
+        }
+    }
 }
 
 pub(crate) struct Xml<'a> {
@@ -53,7 +98,6 @@ pub(crate) struct Xml<'a> {
     /// An offset and its line, from which counting goes on.
     counted: (usize, u32),
     names: HashSet<Name>,
-    empty: Name,
 }
 
 impl<'a> Xml<'a> {
@@ -73,8 +117,7 @@ impl<'a> Xml<'a> {
             root_namespace: String::new(),
             newline: if text.contains('\n') { b'\n' } else { b'\r' },
             counted: (0, 1),
-            names: HashSet::new(),
-            empty: "".into(),
+            names: HashSet::default(),
         };
         let Some(root) = xml.next_at(1)? else {
             return Err(Error::Truncated { line: xml.line_at(text.len()) });
@@ -149,34 +192,17 @@ impl<'a> Xml<'a> {
     /// The text of `element` as a name.
     pub fn text_name(&mut self, element: &Element<'_>) -> Result<Name, Error> {
         let text = self.text(element)?;
-        self.checked(&text, element, "the text")
+        element.check_name(&text, "the text")?;
+        Ok(self.intern(&text))
     }
 
-    /// The trimmed values of some attributes; "" for an absent one.
-    ///
-    /// Some tools write `Name=` for `name=`, so another case counts when the right one is absent.
+    /// [`Element::values`], to be kept.
     pub fn attributes<const N: usize>(
         &mut self,
         element: &Element<'_>,
         wanted: [&str; N],
     ) -> Result<[Name; N], Error> {
-        let line = element.line;
-        let mut values = wanted.map(|_| self.empty.clone());
-        for (count, attribute) in element.tag.attributes().enumerate() {
-            if count == MAX_ATTRIBUTES {
-                return Err(Error::TooManyAttributes { line });
-            }
-            let attribute = attribute.map_err(|cause| malformed(line, cause))?;
-            let key = attribute.key.into_inner();
-            if let Some(at) = wanted.iter().position(|name| name.eq_ignore_ascii_case(key))
-                && (wanted[at] == key || values[at].is_empty())
-            {
-                let value = attribute.normalized_value(XmlVersion::Implicit1_0);
-                let value = value.map_err(|cause| malformed(line, cause))?;
-                values[at] = self.checked(value.trim(), element, key)?;
-            }
-        }
-        Ok(values)
+        Ok(element.values(wanted)?.map(|value| self.intern(&value)))
     }
 
     pub fn intern(&mut self, text: &str) -> Name {
@@ -186,17 +212,6 @@ impl<'a> Xml<'a> {
         let name = Name::from(text);
         self.names.insert(name.clone());
         name
-    }
-
-    fn checked(&mut self, text: &str, element: &Element<'_>, part: &str) -> Result<Name, Error> {
-        let (line, what) = (element.line, || format!("{part} of <{}>", element.local_name()));
-        if text.len() > MAX_NAME {
-            Err(Error::NameTooLong { line, what: what() })
-        } else if !text.is_ascii() && text.contains('\u{FFFD}') {
-            Err(Error::Undecodable { line, what: what() })
-        } else {
-            Ok(self.intern(text))
-        }
     }
 
     fn next_at(&mut self, depth: usize) -> Result<Option<Element<'a>>, Error> {
@@ -232,6 +247,9 @@ impl<'a> Xml<'a> {
             Event::Start(_) if self.depth == MAX_DEPTH => {
                 return Err(Error::TooDeep { line: self.line_at(start) });
             }
+            Event::Start(tag) if has_odd_space(tag.name().into_inner()) => {
+                return Err(malformed(self.line_at(start), ODD_SPACE));
+            }
             Event::Start(_) => self.depth += 1,
             Event::End(_) => self.depth = self.depth.saturating_sub(1),
             Event::DocType(_) => return Err(Error::Doctype { line: self.line_at(start) }),
@@ -259,6 +277,11 @@ impl<'a> Xml<'a> {
         }
         self.counted.1
     }
+}
+
+/// A no-break space, as pasted from a document, would join a name and hide it.
+fn has_odd_space(name: &str) -> bool {
+    !name.is_ascii() && name.contains(char::is_whitespace)
 }
 
 fn resolve(reference: &BytesRef<'_>) -> Option<char> {

@@ -1,7 +1,8 @@
 //! Joins the Communication section to the control blocks, and checks that streams can be told apart.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use lomos_goose::{Destination, StreamId};
 
 use super::Analysis;
@@ -21,7 +22,7 @@ pub(super) enum Addressed {
 impl Analysis<'_> {
     pub(super) fn attach_addresses(&mut self) -> Vec<Addressed> {
         let mut addressed = vec![Addressed::No; self.groups.len()];
-        let (mut other_blocks, mut points) = (HashSet::new(), HashSet::new());
+        let (mut other_blocks, mut points) = (HashSet::default(), HashSet::default());
         for device in &self.file.devices {
             let (ied, others) = (&device.ied.name, device.other_blocks.iter());
             other_blocks
@@ -104,8 +105,8 @@ impl Analysis<'_> {
     }
 
     pub(super) fn check_identities(&mut self) {
-        let mut anywhere: HashMap<StreamId, (&Group, &Address)> = HashMap::new();
-        let mut on_subnetwork = HashMap::new();
+        let mut anywhere: HashMap<StreamId, (&Group, &Address)> = HashMap::default();
+        let mut on_subnetwork = HashMap::default();
         let mut sharing: BTreeMap<_, Vec<(&Group, &Address)>> = BTreeMap::new();
         for group in self.groups.iter().filter(|group| !group.is_spare()) {
             let mut is_named = true;

@@ -1,6 +1,6 @@
 //! Which of one device's publications carry a piece of data.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::publications::Publication;
 use crate::read::DataRef;
@@ -22,7 +22,7 @@ struct Node {
 
 impl<'f> Carried<'f> {
     pub fn new(publications: &[Publication<'f>]) -> Self {
-        let mut tree = Self { edges: HashMap::new(), nodes: vec![Node::default()] };
+        let mut tree = Self { edges: HashMap::default(), nodes: vec![Node::default()] };
         for (index, publication) in publications.iter().enumerate() {
             let note = |list: &mut Vec<usize>| {
                 if list.last() != Some(&index) {

@@ -8,7 +8,7 @@ mod publications;
 mod reception;
 mod subscriptions;
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::read::{Block, Device, File};
 use crate::{FileType, FindingKind, Findings, Group, Name, Protocol, Severity, Substation};
@@ -32,9 +32,9 @@ pub(crate) fn substation(mut file: File, file_type: Option<FileType>) -> Substat
     let mut analysis = Analysis {
         file: &file,
         file_type,
-        devices: HashMap::new(),
+        devices: HashMap::default(),
         blocks: Vec::new(),
-        by_name: HashMap::new(),
+        by_name: HashMap::default(),
         groups: Vec::new(),
         findings: Findings::default(),
     };

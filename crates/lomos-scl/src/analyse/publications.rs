@@ -1,7 +1,8 @@
 //! The publication relation, and the ownership and redundancy anomalies.
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
+
+use foldhash::{HashMap, HashSet};
 
 use super::Analysis;
 use crate::read::{Block, DataRef, DataSet, Device};
@@ -27,7 +28,7 @@ impl<'f> Analysis<'f> {
             self.duplicate_name(device.ied.line, ied, format!("IED {ied}"));
             return Vec::new();
         }
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         for point in device.ied.access_points.iter().filter(|point| !seen.insert(&point.name)) {
             self.duplicate_name(point.line, ied, format!("access point {ied}/{}", point.name));
         }

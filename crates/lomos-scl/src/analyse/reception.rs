@@ -3,8 +3,9 @@
 //! An input sits in a server, and the server may be reached through several access points. The one
 //! that counts is on the subnetwork to which the group is sent.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use lomos_goose::Destination;
 
 use super::Analysis;
@@ -13,7 +14,7 @@ use crate::{AccessPoint, Evidence, FindingKind, Group, Ied, Name, Severity, Subs
 
 impl<'f> Analysis<'f> {
     pub(super) fn attach_subscribers(&mut self, subscriptions: Subscriptions<'f>) {
-        let mut attached: HashMap<(&Name, &Name), Vec<&AccessPoint>> = HashMap::new();
+        let mut attached: HashMap<(&Name, &Name), Vec<&AccessPoint>> = HashMap::default();
         for ied in self.file.devices.iter().map(|device| &device.ied) {
             for point in &ied.access_points {
                 if let Some(subnetwork) = &point.subnetwork {

@@ -1,6 +1,8 @@
 //! The subscription relation in its four forms, and the source and dissatisfaction anomalies.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
 
 use super::Analysis;
 use super::carried::Carried;
@@ -255,7 +257,7 @@ impl<'f> Analysis<'f> {
 
     fn follow_supervisions(&mut self, found: &mut Subscriptions<'f>) {
         // Tools write the IED name and instance even where an ldName takes their place.
-        let mut by_reference = HashMap::new();
+        let mut by_reference = HashMap::default();
         for (index, group) in self.groups.iter().enumerate() {
             let device = format!("{}{}", group.publisher, group.logical_device);
             by_reference.insert((device, &*self.blocks[index].name, group.protocol), index);

@@ -1,7 +1,9 @@
 //! An `IED` section: what the device owns, publishes and consumes.
 
-use std::collections::{HashMap, HashSet};
+use std::borrow::Cow;
 use std::fmt;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::key_info::KeySlot;
 use crate::xml::{Element, Xml};
@@ -92,8 +94,8 @@ impl Device {
         let [name] = xml.attributes(element, ["name"])?;
         let mut device = Self {
             ied: Ied { name, line: element.line, access_points: Vec::new() },
-            logical_devices: HashSet::new(),
-            nodes: HashMap::new(),
+            logical_devices: HashSet::default(),
+            nodes: HashMap::default(),
             data_sets: Vec::new(),
             blocks: Vec::new(),
             other_blocks: Vec::new(),
@@ -166,11 +168,11 @@ impl Device {
         within: [&Name; 3],
     ) -> Result<(), Error> {
         let [prefix, class, inst, node_type] =
-            xml.attributes(element, ["prefix", "lnClass", "inst", "lnType"])?;
+            element.values(["prefix", "lnClass", "inst", "lnType"])?;
         let class = if element.local_name() == "LN0" { "LLN0" } else { &class };
         let node = node_name(xml, &prefix, class, &inst);
         let [access_point, logical_device, wire_name] = within.map(Name::clone);
-        self.nodes.insert((logical_device.clone(), node.clone()), node_type);
+        self.nodes.insert((logical_device.clone(), node.clone()), xml.intern(&node_type));
         let place = Place { access_point, logical_device, wire_name, node };
         while let Some(child) = xml.child(element)? {
             match (child.scl_name(), class) {
@@ -244,10 +246,13 @@ impl Device {
         element: &Element<'_>,
         place: &Place,
     ) -> Result<(), Error> {
-        let [publisher, service, preset_service, block_device, block] = xml
-            .attributes(element, ["iedName", "serviceType", "pServT", "srcLDInst", "srcCBName"])?;
+        #[rustfmt::skip]
+        let [publisher, service, preset_service, block_device, block, data @ ..] = element.values([
+            "iedName", "serviceType", "pServT", "srcLDInst", "srcCBName",
+            "ldInst", "prefix", "lnClass", "lnInst", "doName", "daName",
+        ])?;
         // "@" is the device itself.
-        if matches!(&*publisher, "" | "@") || publisher == self.ied.name {
+        if matches!(&*publisher, "" | "@") || *publisher == *self.ied.name {
             return Ok(());
         }
         let service = match &*if service.is_empty() { preset_service } else { service } {
@@ -256,12 +261,13 @@ impl Device {
             "SMV" => Some(Protocol::Sv),
             _ => None,
         };
-        let (data, _) = data_ref(xml, element)?;
+        let data = data_ref(xml, &data);
         let block_device =
-            if block_device.is_empty() { &data.logical_device } else { &block_device };
-        let block = (!block.is_empty()).then(|| (block_device.clone(), block));
+            if block_device.is_empty() { &*data.logical_device } else { &block_device };
+        let block = (!block.is_empty()).then(|| (xml.intern(block_device), xml.intern(&block)));
         if block.is_some() || !data.logical_device.is_empty() {
             let (line, access_point) = (element.line, place.access_point.clone());
+            let publisher = xml.intern(&publisher);
             self.inputs.push(Input { line, access_point, publisher, data, service, block });
         }
         Ok(())
@@ -300,11 +306,12 @@ fn data_set(xml: &mut Xml<'_>, element: &Element<'_>, place: &Place) -> Result<D
     let [name] = xml.attributes(element, ["name"])?;
     let (mut members, mut whole_objects) = (Vec::new(), 0);
     while let Some(member) = xml.child_named(element, "FCDA")? {
-        let (mut data, is_whole) = data_ref(xml, &member)?;
+        let parts = member.values(["ldInst", "prefix", "lnClass", "lnInst", "doName", "daName"])?;
+        let (mut data, [.., attribute]) = (data_ref(xml, &parts), parts);
         if data.logical_device.is_empty() {
             data.logical_device = place.logical_device.clone();
         }
-        whole_objects += usize::from(is_whole);
+        whole_objects += usize::from(attribute.is_empty());
         members.push((data, member.line));
     }
     members.shrink_to_fit();
@@ -312,15 +319,19 @@ fn data_set(xml: &mut Xml<'_>, element: &Element<'_>, place: &Place) -> Result<D
     Ok(DataSet { logical_device, node, name, members, whole_objects })
 }
 
-/// The data that an `FCDA` or `ExtRef` names, and whether it is a whole object.
-fn data_ref(xml: &mut Xml<'_>, element: &Element<'_>) -> Result<(DataRef, bool), Error> {
-    let [logical_device, prefix, class, inst, object, attribute] =
-        xml.attributes(element, ["ldInst", "prefix", "lnClass", "lnInst", "doName", "daName"])?;
-    let steps = object.split(['.', '$']).chain(attribute.split(['.', '$']));
-    let steps = steps.filter_map(|step| step.split('(').next()).filter(|step| !step.is_empty());
-    let path = xml.intern(&steps.collect::<Vec<_>>().join("."));
-    let node = node_name(xml, &prefix, &class, &inst);
-    Ok((DataRef { logical_device, node, path }, attribute.is_empty()))
+/// The data that an `FCDA` or `ExtRef` names.
+fn data_ref(xml: &mut Xml<'_>, parts: &[Cow<'_, str>; 6]) -> DataRef {
+    let [logical_device, prefix, class, inst, object, attribute] = parts;
+    let mut path = String::with_capacity(object.len() + attribute.len() + 1);
+    for step in object.split(['.', '$']).chain(attribute.split(['.', '$'])) {
+        let name = step.split_once('(').map_or(step, |(name, _index)| name);
+        if !path.is_empty() && !name.is_empty() {
+            path.push('.');
+        }
+        path.push_str(name);
+    }
+    let node = node_name(xml, prefix, class, inst);
+    DataRef { logical_device: xml.intern(logical_device), node, path: xml.intern(&path) }
 }
 
 fn node_name(xml: &mut Xml<'_>, prefix: &str, class: &str, inst: &str) -> Name {

@@ -1,6 +1,6 @@
 //! The `DataTypeTemplates` section: which objects and attributes a logical node has.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::xml::{Element, Xml};
 use crate::{Error, Name};

@@ -75,6 +75,14 @@ fn line_endings_prefixes_and_namespaces_change_nothing() {
 }
 
 #[test]
+fn a_no_break_space_in_a_tag_is_refused_rather_than_hiding_a_subscription() {
+    for place in ["<ExtRef ", "\"general\" "] {
+        let text = edit(PAPER, place, &place.replace(' ', "\u{a0}"));
+        assert!(refusal(text).contains("no-break space"));
+    }
+}
+
+#[test]
 fn entities_are_refused_unexpanded() {
     let defined =
         edit(PAPER, "<SCL ", "<!DOCTYPE SCL [<!ENTITY a 'aa'><!ENTITY b '&a;&a;'>]><SCL ");
@@ -101,6 +109,7 @@ fn input_past_a_limit_is_refused() {
 #[test]
 fn what_is_not_a_whole_scl_file_is_refused_with_the_cause() {
     assert_eq!(refusal(" \n"), "the file is empty");
+    assert!(refusal(edit(PAPER, "<IED ", "<IED name='X' ")).contains("name is given twice"));
     assert!(refusal("PK\x03\x04").contains("not XML"));
     assert!(refusal("<html/>").contains("<html>, not <SCL>"));
     assert!(refusal(format!("{PAPER}<SCL/>")).contains("follows </SCL>"));
