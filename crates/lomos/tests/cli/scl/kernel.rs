@@ -99,6 +99,7 @@ fn members_receive_and_a_removed_member_no_longer_does() {
         // The old key still works where it was never removed, and nowhere else.
         ("old-key", vec!["S2"]),
         ("unicast", vec!["S1"]),
+        ("plain-after-undo", vec!["S1"]),
     ]);
     assert_eq!(heard, expected, "{console}");
 }

@@ -53,6 +53,13 @@ for host in P1 S1; do load $host /unicast/$host.sh; done
 send P1 "10.0.0.3 unicast"
 send X "10.0.0.3 plain-unicast"
 
+# The way back that the manual gives.
+sleep 0.5
+ip -n S1 xfrm state deleteall reqid 61850
+ip -n S1 xfrm policy deleteall priority 61850
+send P1 "10.0.0.3 unicast-after-undo"
+send X "10.0.0.3 plain-after-undo"
+
 sleep 1
 for host in $hosts; do sed -n "s/.*heard /result $host /p" "/heard-$host"; done
 echo finished

@@ -1,12 +1,12 @@
 //! One box's folder: its configuration, its own key and the keys that it trusts.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
 use anyhow::{Context, Result};
 use lomos_config::{Config, Draft, Mode, OwnKey, Ports, Severity, Stream, Subscribed};
-use lomos_keys::PublicKey;
 use serde::Serialize;
 
 use super::advice::{Warning, WarningKind};
@@ -68,7 +68,7 @@ impl Site<'_> {
         let mut is_trust_new = false;
         for (name, key) in self.trusted(bridge.subscribes.values().flatten()) {
             folder::create(&home.join(TRUST))?;
-            is_trust_new |= refresh_trust(&home.join(name), &key.public)?;
+            is_trust_new |= refresh_copy(&home.join(name), key.public.to_pem().as_bytes())?;
         }
         let text = self.draft(bridge).to_string().into_bytes();
         let previous = read(&generated)?;
@@ -80,11 +80,11 @@ impl Site<'_> {
             }
             Some(_) => State::Edited,
         };
-        if state != State::Edited {
-            refresh(&config, &text)?;
+        if matches!(state, State::New | State::Updated) {
+            output::write(&config, &text)?;
             remove_unused_trust(&home, &previous.unwrap_or_default(), &text)?;
         }
-        refresh(&generated, &text)?;
+        refresh_copy(&generated, &text)?;
 
         let checked = lomos_config::check(&config, OwnKey::Skip)?;
         if let Some(error) = checked.findings.iter().find(|it| it.severity == Severity::Error) {
@@ -181,21 +181,21 @@ fn remove_unused_trust(home: &Path, previous: &[u8], current: &[u8]) -> Result<(
     Ok(())
 }
 
-/// A file under `trust` is only a copy of the publisher's key, so it follows when that one changes.
-fn refresh_trust(path: &Path, key: &PublicKey) -> Result<bool> {
-    if PublicKey::load(path).is_ok_and(|present| present != *key) {
-        fs::remove_file(path).with_context(|| format!("cannot replace {}", path.display()))?;
+/// Replaces a copy of something kept elsewhere, unless it is current, and says whether it did.
+///
+/// It does not wait for the disk: a substation has thousands, and a rerun restores any that is lost.
+fn refresh_copy(path: &Path, contents: &[u8]) -> Result<bool> {
+    if read(path)?.as_deref() == Some(contents) {
+        return Ok(false);
     }
-    Ok(!path.exists() && refresh(path, key.to_pem().as_bytes())?)
-}
-
-/// Writes a file unless it already has these contents, and says whether it did.
-fn refresh(path: &Path, contents: &[u8]) -> Result<bool> {
-    let is_stale = read(path)?.as_deref() != Some(contents);
-    if is_stale {
-        output::write(path, contents)?;
-    }
-    Ok(is_stale)
+    let write = || {
+        let mut file = tempfile::Builder::new()
+            .prefix(".lomos-")
+            .make_in(output::directory_of(path), |staged| fs::File::create_new(staged))?;
+        file.write_all(contents)?;
+        file.persist(path).map(|_| true).map_err(|failure| failure.error)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn read(path: &Path) -> Result<Option<Vec<u8>>> {
