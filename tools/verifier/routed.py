@@ -1,0 +1,136 @@
+"""Section 1: IP packets and the messages in UDP datagrams."""
+
+import binascii
+from dataclasses import dataclass, field, replace
+
+from pdu import GOOSE, SV, Message, element_at, names
+from records import stream_id
+from wire import Reader, RefusedError, number_at, require
+
+IPV4, IPV6 = 0x0800, 0x86DD
+UDP, IPV6_FRAGMENT, AUTHENTICATION = 17, 44, 51
+IPV6_EXTENSIONS = (0, 43, 60, 135, 139, 140)
+ELEMENTS = {0x81: (3, GOOSE), 0x82: (4, SV)}
+
+
+@dataclass(frozen=True)
+class Packet:
+    source: bytes
+    destination: bytes
+    protocol: int
+    payload: bytes
+    whole: bool
+    """Whether the frame holds as many bytes as the IP header states."""
+    identification: bytes = b""
+    offset: int = 0
+    more: bool = False
+
+    @property
+    def is_fragment(self) -> bool:
+        return self.more or self.offset > 0
+
+
+def read_packet(ether_type: int, data: bytes) -> Packet | None:
+    """Reads an IP packet up to its UDP or fragment header. Returns None for anything else."""
+    if ether_type == IPV4 and len(data) >= 20:
+        start, end, flags = (data[0] & 15) * 4, number_at(data, 2), number_at(data, 6)
+        if start < 20 or data[9] not in (UDP, AUTHENTICATION):
+            return None
+        packet = Packet(data[12:16], data[16:20], data[9], data[start:end], end <= len(data))
+        place = (flags & 0x1FFF) * 8
+        packet = replace(packet, identification=data[4:6], offset=place, more=bool(flags & 0x2000))
+    elif ether_type == IPV6 and len(data) >= 40:
+        end = 40 + number_at(data, 4)
+        packet = Packet(data[8:24], data[24:40], data[6], data[40:end], end <= len(data))
+    else:
+        return None
+    return skip_extensions(packet)
+
+
+def skip_extensions(packet: Packet) -> Packet | None:
+    while not packet.is_fragment and packet.protocol != UDP:
+        data, ipv6 = packet.payload, len(packet.source) == 16
+        if len(data) < 8:
+            return None
+        if packet.protocol == AUTHENTICATION:
+            size = (data[1] + 2) * 4
+        elif ipv6 and packet.protocol in IPV6_EXTENSIONS:
+            size = (data[1] + 1) * 8
+        elif ipv6 and packet.protocol == IPV6_FRAGMENT:
+            size, place, more = 8, number_at(data, 2) & ~7, bool(data[3] & 1)
+            packet = replace(packet, identification=data[4:8], offset=place, more=more)
+        else:
+            return None
+        packet = replace(packet, protocol=data[0], payload=data[size:])
+    return packet
+
+
+@dataclass
+class Reassembly:
+    """The fragments of one IP packet, and the numbers of the frames that brought them."""
+
+    since: int
+    frames: list[int] = field(default_factory=list)
+    parts: list[Packet] = field(default_factory=list)
+
+    def joined(self) -> Packet | None:
+        """The packet, once it is complete."""
+        parts, end = sorted(self.parts, key=lambda part: part.offset), 0
+        gap = False
+        for part in parts:
+            require(part.offset >= end and part.whole, "incomplete")
+            gap |= part.offset > end
+            end = part.offset + len(part.payload)
+        require(all(part.more for part in parts[:-1]), "incomplete")
+        if gap or parts[-1].more:
+            return None
+        return replace(parts[0], payload=b"".join(part.payload for part in parts), more=False)
+
+
+def is_session(data: bytes) -> bool:
+    return len(data) > 4 and data[:2] == b"\x01\x40" and data[2] & 0xFC == 0xA0 and data[4] == 0x80
+
+
+def is_synchrophasor(data: bytes) -> bool:
+    size = int.from_bytes(data[2:4])
+    whole = 16 <= size <= len(data) and data[0] == 0xAA
+    return whole and binascii.crc_hqx(data[: size - 2], 0xFFFF) == number_at(data, size - 2)
+
+
+def synchrophasor_stream(address: bytes, data: bytes) -> bytes:
+    reader = Reader(data)
+    while reader.at < len(data):
+        sync, _type, size = reader.number(1), reader.number(1), reader.number(2)
+        require(sync == 0xAA and size >= 16)
+        reader.take(size - 4)
+    return stream_id(5, address, data[4:6], b"")
+
+
+def session_stream(address: bytes, data: bytes) -> bytes:
+    version = number_at(data, 14)
+    require(version in (1, 2))
+    at = (28 if version == 1 else 27 + number_at(data, 26, 1)) + 4
+    streams = []
+    while at < len(data) and data[at] in ELEMENTS:
+        (kind, tag), pdu = ELEMENTS[data[at]], element_at(data, at + 6)
+        require(pdu.tag == tag and abs(number_at(data, at + 4) - (pdu.end - at - 6)) <= 6)
+        streams.append(stream_id(kind, address, data[at + 2 : at + 4], names(data, pdu)[0]))
+        at = pdu.end
+    require(streams and len(data) - at <= 34 and data[at : at + 1] in (b"", b"\x85"))
+    return streams[0]
+
+
+def read_message(packet: Packet, protected_ports: set[int]) -> Message | None:
+    """Reads a whole UDP packet. Returns None if it is other traffic."""
+    udp, data = packet.payload, packet.payload[8:]
+    protected = len(udp) >= 4 and number_at(udp, 2) in protected_ports
+    if not (protected or is_session(data) or is_synchrophasor(data)):
+        return None
+    require(packet.whole and number_at(udp, 4) == len(udp))
+    if is_session(data):
+        stream = session_stream(packet.destination, data)
+    elif data.startswith(b"\xaa"):
+        stream = synchrophasor_stream(packet.destination, data)
+    else:
+        raise RefusedError("malformed")
+    return Message(stream, packet.source + packet.destination + udp[:6] + data)

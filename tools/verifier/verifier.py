@@ -1,0 +1,187 @@
+"""Section 5: judging the frames of a capture, with every key trusted for every stream."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import ethernet
+import routed
+from keys import Key
+from pdu import Message
+from records import Detached, Joiner, Proof, Setup, read_extension
+from rules import MAX_DELAY, Run, Verified, verify
+from wire import Reader, RefusedError, number_at, require, sha256
+
+RECORD_ETHER_TYPE, RECORD_PORT, PROTECTED_PORTS = 0x88B5, 48850, {102, 4713}
+MOST_RUNS, MOST_HELD, MOST_FRAGMENTS = 4, 2048, 64
+DELIVERED = "delivered"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    frame: int
+    """The frame's number in the capture, from 1."""
+    result: str
+    restored_hash: bytes | None = None
+    """The SHA-256 of a delivered frame that had an extension, without it."""
+
+
+@dataclass
+class Held:
+    item: Message | Detached
+    frames: list[int]
+    arrival: int
+    lacks: str = ""
+
+
+class Verifier:
+    """Takes frames in the order of their arrival, and gives each message's frames a verdict."""
+
+    def __init__(self, keys: Iterable[Key]) -> None:
+        self.keys = {key.id: key for key in keys}
+        self.verdicts: list[Verdict] = []
+        self.now = 0
+        self.runs: dict[tuple[bytes, bytes], dict[bytes, Run]] = defaultdict(dict)
+        self.held: dict[bytes, deque[Held]] = defaultdict(deque)
+        self.packets: dict[bytes, routed.Reassembly] = {}
+        self.joiner = Joiner()
+
+    def judge(self, frames: Iterable[tuple[int, bytes]]) -> list[Verdict]:
+        """Judges frames, each with its time in microseconds."""
+        for number, (time, frame) in enumerate(frames, 1):
+            self.advance(time)
+            self.frame(number, frame)
+        self.advance(self.now + MAX_DELAY + 1)
+        return sorted(self.verdicts, key=lambda verdict: verdict.frame)
+
+    def advance(self, time: int) -> None:
+        self.now = max(self.now, time)
+        for stream, queue in list(self.held.items()):
+            while queue and (self.now - queue[0].arrival > MAX_DELAY or len(queue) > MOST_HELD):
+                self.conclude(queue[0].frames, queue.popleft().lacks)
+            if not queue:
+                del self.held[stream]
+        while self.packets:
+            name, oldest = next(iter(self.packets.items()))
+            if self.now - oldest.since <= MAX_DELAY:
+                break
+            self.conclude(self.packets.pop(name).frames, "incomplete")
+
+    def conclude(self, frames: list[int], result: str, restored: bytes | None = None) -> None:
+        restored_hash = sha256(restored) if restored else None
+        self.verdicts += [Verdict(frame, result, restored_hash) for frame in frames]
+
+    def frame(self, number: int, frame: bytes) -> None:
+        headers, frames = ethernet.read_headers(frame), [number]
+        try:
+            if headers.ether_type in ethernet.KINDS:
+                self.offer(Held(ethernet.read_message(frame, headers), frames, self.now))
+            elif headers.ether_type == RECORD_ETHER_TYPE:
+                self.record(frame[headers.payload :])
+            elif packet := routed.read_packet(headers.ether_type, frame[headers.payload :]):
+                self.packet(packet, frames)
+        except RefusedError as refusal:
+            self.conclude(frames, refusal.reason)
+
+    def packet(self, packet: routed.Packet, frames: list[int]) -> None:
+        """Judges an IP packet. `frames` grows to all the frames that share its fate."""
+        if packet.is_fragment:
+            name = packet.source + packet.destination + packet.identification
+            pieces = self.packets.setdefault(name, routed.Reassembly(self.now))
+            pieces.parts.append(packet)
+            pieces.frames += frames
+            try:
+                require(len(pieces.parts) <= MOST_FRAGMENTS, "incomplete")
+                joined = pieces.joined()
+            except RefusedError:
+                frames[:] = self.packets.pop(name).frames
+                raise
+            if joined:
+                frames[:] = self.packets.pop(name).frames
+                if inner := routed.skip_extensions(joined):
+                    require(not inner.is_fragment)
+                    self.packet(inner, frames)
+        elif packet.payload[8:12] == b"LoMo" and number_at(packet.payload, 2) == RECORD_PORT:
+            self.record(packet.payload[8:])
+        elif message := routed.read_message(packet, PROTECTED_PORTS):
+            self.offer(Held(message, frames, self.now))
+
+    def record(self, payload: bytes) -> None:
+        """A record that is no good is discarded: only messages get a verdict."""
+        with suppress(RefusedError):
+            reader = Reader(payload)
+            require(reader.take(4) == b"LoMo")
+            record = self.joiner.read(reader.take(reader.number(2)))
+            if isinstance(record, Setup):
+                self.setup(record)
+            elif isinstance(record, Detached) and self.offer(Held(record, [], self.now)):
+                self.retry(record.stream)
+
+    def setup(self, setup: Setup) -> None:
+        require(setup.key_id in self.keys, "untrusted-key")
+        runs = self.runs.get((setup.stream, setup.key_id), {})
+        run = runs.get(setup.run, Run())
+        if setup.number in run.setups or run.is_superseded(setup.number):
+            return
+        setup.check(self.keys[setup.key_id])
+        run.add(setup)
+        self.use(setup.stream, setup.key_id, setup.run, run)
+        self.retry(setup.stream)
+
+    def use(self, stream: bytes, key_id: bytes, run_id: bytes, run: Run) -> None:
+        runs = self.runs[stream, key_id]
+        runs.pop(run_id, None)
+        runs[run_id] = run
+        if len(runs) > MOST_RUNS:
+            del runs[next(iter(runs))]
+
+    def retry(self, stream: bytes) -> None:
+        """Judges what is held again. A frame may be waiting for a proof that is held behind it."""
+        while any([self.offer(held) for held in self.held.pop(stream, ())]):  # noqa: C419
+            pass
+
+    def offer(self, held: Held) -> bool:
+        """Judges a message or detached proof, or holds it. Returns whether a proof was stored."""
+        item = held.item
+        try:
+            if isinstance(item, Detached):
+                run, verified = self.check(item.stream, item.proof, item.frame_hash)
+                run.store(item.frame_hash, verified)
+                return True
+            if item.extension is None:
+                run, verified = self.find_stored(item)
+            else:
+                run, verified = self.check(item.stream, read_extension(item.extension), item)
+            run.deliver(verified, held.arrival)
+            self.use(item.stream, verified.proof.key_id, verified.proof.run, run)
+            self.conclude(held.frames, DELIVERED, item.restored)
+        except RefusedError as refusal:
+            held.lacks = refusal.reason
+            if refusal.reason in ("no-setup", "unsigned"):
+                self.held[item.stream].append(held)
+            elif refusal.reason == "replayed" and isinstance(item, Message) and item.redundant:
+                self.conclude(held.frames, "duplicate")
+            else:
+                self.conclude(held.frames, refusal.reason)
+        return False
+
+    def check(self, stream: bytes, proof: Proof, subject: Message | bytes) -> tuple[Run, Verified]:
+        require(proof.key_id in self.keys, "untrusted-key")
+        run = self.runs.get((stream, proof.key_id), {}).get(proof.run, Run())
+        verified = verify(run.setup(proof.number), proof, subject)
+        run.admit(verified, self.now)
+        return run, verified
+
+    def find_stored(self, message: Message) -> tuple[Run, Verified]:
+        wanted, refusal = sha256(message.covered), RefusedError("unsigned")
+        for key_id in self.keys:
+            for run in self.runs.get((message.stream, key_id), {}).values():
+                for _, (frame_hash, verified) in sorted(run.stored.items()):
+                    if frame_hash == wanted:
+                        try:
+                            run.admit(verified, self.now)
+                            return run, verified
+                        except RefusedError as error:
+                            refusal = error
+        raise refusal
