@@ -122,13 +122,16 @@ pub(super) enum Request {
 pub(super) struct Account {
     pub(super) owner: Owner,
     pending: Vec<([u8; 16], bool)>,
-    /// When the debt for checks will have been worked off.
-    paid_up: Instant,
+    debt: Debt,
 }
 
 impl Account {
     pub(super) fn new(owner: Owner) -> Self {
-        Self { owner, pending: Vec::new(), paid_up: Instant::LONG_AGO }
+        Self {
+            owner,
+            pending: Vec::new(),
+            debt: Debt { owed: Duration::ZERO, as_of: Instant::LONG_AGO },
+        }
     }
 
     pub(super) fn tickets_pending(&self) -> usize {
@@ -157,15 +160,11 @@ impl Account {
                 return Request::OverLimit;
             }
         } else {
-            // Clamped, because a capture's clock can step back.
-            let debt = (self.paid_up - now).min(INTERVAL * BURST);
-            self.paid_up = now + debt;
             let is_full = self.pending.len() - self.tickets_pending() >= BURST as usize
                 || checks.bytes > MAX_QUEUED_BYTES;
-            if is_full || debt > INTERVAL * (BURST - 1) {
+            if is_full || !self.debt.charge(now) {
                 return Request::OverLimit;
             }
-            self.paid_up = now + debt + INTERVAL;
         }
         self.pending.push((fingerprint, has_ticket));
         let (owner, record, key) = (self.owner, record.into(), key.clone());
@@ -190,7 +189,48 @@ impl Account {
     pub(super) fn settle(&mut self, job: &SubscriberJob, was_useful: bool, now: Instant) {
         self.pending.retain(|&pending| pending != (job.fingerprint, job.has_ticket));
         if was_useful && !job.has_ticket {
-            self.paid_up = now + (self.paid_up - now).saturating_sub(INTERVAL);
+            self.debt.refund(now);
         }
+    }
+}
+
+/// Time owed for checks. Only forward steps work it off, and a capture's step back adds nothing.
+struct Debt {
+    owed: Duration,
+    as_of: Instant,
+}
+
+impl Debt {
+    /// Returns false, and charges nothing, past the burst.
+    fn charge(&mut self, now: Instant) -> bool {
+        self.work_off(now);
+        let has_credit = self.owed <= INTERVAL * (BURST - 1);
+        if has_credit {
+            self.owed += INTERVAL;
+        }
+        has_credit
+    }
+
+    fn refund(&mut self, now: Instant) {
+        self.work_off(now);
+        self.owed = self.owed.saturating_sub(INTERVAL);
+    }
+
+    fn work_off(&mut self, now: Instant) {
+        (self.owed, self.as_of) = (self.owed.saturating_sub(now - self.as_of), now);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clock_that_steps_back_neither_takes_nor_gives_credit() {
+        let (early, late) = (Instant::from_nanos(0), Instant::from_nanos(1 << 60));
+        let mut debt = Debt { owed: Duration::ZERO, as_of: Instant::LONG_AGO };
+        assert!(debt.charge(late));
+        assert_eq!((0..100).filter(|_| debt.charge(early)).count(), BURST as usize - 1);
+        assert!(debt.charge(early + INTERVAL));
     }
 }
