@@ -22,6 +22,13 @@ pub struct Block<'a> {
     pub(crate) order: Order,
 }
 
+impl Block<'_> {
+    /// Whether a file or a pcapng section starts here. No earlier packet can be written after it.
+    pub fn starts_section(&self) -> bool {
+        matches!(self.role, Role::PcapHeader | Role::Section)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Role {
     PcapHeader,

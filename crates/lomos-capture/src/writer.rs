@@ -86,8 +86,9 @@ impl<W: Write> Writer<W> {
         }
     }
 
-    fn copy_block(&mut self, &Block { raw, role, order }: &Block<'_>) -> io::Result<()> {
-        self.section += u64::from(matches!(role, Role::PcapHeader | Role::Section));
+    fn copy_block(&mut self, block: &Block<'_>) -> io::Result<()> {
+        let &Block { raw, role, order } = block;
+        self.section += u64::from(block.starts_section());
         let at = match role {
             Role::PcapHeader => 16,
             Role::Interface => 12,

@@ -1,6 +1,8 @@
 //! The `lomos` program.
 
+mod capture;
 mod commands;
+mod keys;
 mod output;
 mod report;
 mod text;
@@ -29,7 +31,11 @@ Exit status: 0 all good, 1 a finding, 2 bad usage or unreadable input.";
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(commands::demo::Args),
     Keygen(commands::keygen::Args),
+    Sign(commands::sign::Args),
+    Verify(commands::verify::Args),
+    Inspect(commands::inspect::Args),
     Check(commands::check::Args),
     Scl(commands::scl::Args),
 }
@@ -37,7 +43,11 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<Outcome> {
         match self {
+            Self::Demo(args) => commands::demo::run(args),
             Self::Keygen(args) => commands::keygen::run(args),
+            Self::Sign(args) => commands::sign::run(args),
+            Self::Verify(args) => commands::verify::run(args),
+            Self::Inspect(args) => commands::inspect::run(args),
             Self::Check(args) => commands::check::run(args),
             Self::Scl(args) => commands::scl::run(args),
         }

@@ -46,7 +46,8 @@ pub fn note(message: impl Display) {
     let _ = write(io::stderr().lock(), &(safe_lines(message) + "\n"));
 }
 
-fn to_json(report: &impl Serialize) -> Result<String> {
+/// `report` as a JSON document that is safe in a terminal.
+pub fn to_json(report: &impl Serialize) -> Result<String> {
     let mut out = String::new();
     // JSON allows DEL, C1 controls and direction marks in strings, and terminals act on them.
     for c in serde_json::to_string_pretty(report)?.chars() {

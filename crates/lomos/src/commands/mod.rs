@@ -1,8 +1,12 @@
 //! One module a command, each with an `Args` and a `run`.
 
 pub mod check;
+pub mod demo;
+pub mod inspect;
 pub mod keygen;
 pub mod scl;
+pub mod sign;
+pub mod verify;
 
 /// How a command ended that could do its work. An error is exit status 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,13 @@
 //! The program, run as its users run it.
 
 mod check;
+mod corpus;
+mod demo;
+mod frames;
+mod inspect;
 mod keygen;
 mod scl;
+mod sign;
 mod support;
 mod usage;
+mod verify;

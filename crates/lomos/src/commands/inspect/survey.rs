@@ -1,0 +1,166 @@
+//! What a capture shows of each stream, in bounded memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use lomos_capture::Packet;
+use lomos_goose::{Frame, Message, Ports, StreamId};
+use lomos_stream::{Claim, KeyId};
+use serde::Serialize;
+
+use super::fragments::Fragments;
+use super::tcp::{self, Protocol};
+use crate::capture::{Clock, Proofs};
+
+/// As many as a bridge can list.
+pub const MAX_STREAMS: usize = 8192;
+/// The sources, and the keys, that are remembered for one stream.
+const MAX_SENDERS: usize = 8;
+
+pub struct Survey {
+    pub streams: BTreeMap<StreamId, Seen>,
+    pub totals: Totals,
+    ports: Ports,
+    clock: Clock,
+    fragments: Fragments,
+    restored: Vec<u8>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Totals {
+    pub seconds: f64,
+    pub messages: u64,
+    pub records: u64,
+    pub other: u64,
+    pub malformed: u64,
+    pub ambiguous: u64,
+    pub unlisted: u64,
+    pub c37_118_over_tcp: u64,
+    pub mms: u64,
+}
+
+#[derive(Default)]
+pub struct Seen {
+    pub sources: BTreeSet<[u8; 6]>,
+    pub messages: u64,
+    pub min_bytes: usize,
+    pub max_bytes: usize,
+    pub state_changes: u64,
+    pub simulated: u64,
+    pub proofs: Proofs,
+    pub keys: BTreeSet<KeyId>,
+    bytes: u64,
+    tag: Option<u16>,
+    st_num: Option<u64>,
+    first: Duration,
+    last: Duration,
+}
+
+impl Survey {
+    pub fn new(ports: Ports) -> Self {
+        let (streams, totals, clock, fragments, restored) = Default::default();
+        Self { streams, totals, ports, clock, fragments, restored }
+    }
+
+    pub fn add(&mut self, packet: &Packet<'_>) {
+        let now = self.clock.advance(packet);
+        self.totals.seconds = now.as_secs_f64();
+        match Frame::parse(packet.frame(), &self.ports) {
+            Ok(Frame::IpFragment(fragment)) => {
+                if let Some(whole) = self.fragments.add(packet.frame(), &fragment) {
+                    self.classify(Frame::parse(&whole, &self.ports).ok(), &whole, now);
+                }
+            }
+            frame => self.classify(frame.ok(), packet.frame(), now),
+        }
+    }
+
+    fn classify(&mut self, frame: Option<Frame<'_>>, bytes: &[u8], now: Duration) {
+        let Some(frame) = frame else { return self.totals.malformed += 1 };
+        match &frame {
+            Frame::Message(message) => self.message(message, now),
+            Frame::Record(_) => self.totals.records += 1,
+            _ => {
+                self.totals.other += 1;
+                match tcp::protocol(bytes) {
+                    Some(Protocol::Synchrophasors) => self.totals.c37_118_over_tcp += 1,
+                    Some(Protocol::Mms) => self.totals.mms += 1,
+                    None => {}
+                }
+            }
+        }
+        if let Some((stream, claim)) = Claim::peek(&frame)
+            && let Some(seen) = self.seen(&stream)
+        {
+            seen.proofs.add(&claim);
+            remember(&mut seen.keys, claim.key);
+        }
+    }
+
+    fn message(&mut self, message: &Message<'_>, now: Duration) {
+        self.restored.resize(self.restored.len().max(message.frame().len()), 0);
+        let restored = message.remove_extension(&mut self.restored);
+        let len = restored.map_or(message.frame().len(), <[u8]>::len);
+        let mut streams = BTreeSet::new();
+        message.other_streams(|other| _ = streams.insert(*other));
+        self.totals.messages += 1;
+        self.totals.ambiguous += u64::from(!streams.is_empty());
+        for stream in streams.iter().chain([message.stream()]) {
+            match self.seen(stream) {
+                Some(seen) => seen.add(message, len, now),
+                None => self.totals.unlisted += 1,
+            }
+        }
+    }
+
+    fn seen(&mut self, stream: &StreamId) -> Option<&mut Seen> {
+        if self.streams.len() < MAX_STREAMS {
+            return Some(self.streams.entry(*stream).or_default());
+        }
+        self.streams.get_mut(stream)
+    }
+}
+
+impl Seen {
+    pub fn vlan(&self) -> Option<u16> {
+        self.tag.map(|tag| tag & 0xfff)
+    }
+
+    pub fn priority(&self) -> Option<u8> {
+        self.tag.map(|tag| (tag >> 13) as u8)
+    }
+
+    /// Messages a second to three significant digits, if the capture shows an interval.
+    pub fn rate(&self) -> Option<f64> {
+        let span = Some(self.last - self.first).filter(|span| !span.is_zero())?;
+        format!("{:.2e}", (self.messages - 1) as f64 / span.as_secs_f64()).parse().ok()
+    }
+
+    pub fn mean_bytes(&self) -> u64 {
+        self.bytes / self.messages.max(1)
+    }
+
+    fn add(&mut self, message: &Message<'_>, len: usize, now: Duration) {
+        if self.messages == 0 {
+            (self.first, self.min_bytes, self.st_num) = (now, len, message.st_num());
+        }
+        self.messages += 1;
+        self.bytes += len as u64;
+        (self.last, self.min_bytes, self.max_bytes) =
+            (now, self.min_bytes.min(len), self.max_bytes.max(len));
+        self.state_changes +=
+            u64::from(std::mem::replace(&mut self.st_num, message.st_num()) != self.st_num);
+        self.simulated += u64::from(message.is_simulated());
+        let Some((source, rest)) = message.frame()[6..].split_first_chunk() else { return };
+        remember(&mut self.sources, *source);
+        if let [0x81, 0x00, high, low, ..] = *rest {
+            self.tag = Some(u16::from_be_bytes([high, low]));
+        }
+    }
+}
+
+fn remember<T: Ord>(senders: &mut BTreeSet<T>, sender: T) {
+    if senders.len() < MAX_SENDERS {
+        senders.insert(sender);
+    }
+}

@@ -1,0 +1,105 @@
+//! Captures for the tests of the capture commands.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use lomos_capture::{Reader, Record, Recorder};
+
+use crate::support::{Run, Scratch};
+
+/// A timestamp in nanoseconds, and a frame.
+pub type Timed = (u64, Vec<u8>);
+
+pub const MILLISECOND: u64 = 1_000_000;
+pub const SECOND: u64 = 1000 * MILLISECOND;
+pub const TODAY: u64 = 1_700_000_000 * SECOND;
+
+pub fn read(path: &Path) -> Vec<Timed> {
+    let mut reader = Reader::new(File::open(path).unwrap()).unwrap();
+    let mut frames = Vec::new();
+    while let Some(record) = reader.next_record().unwrap() {
+        if let Record::Packet(packet) = record {
+            frames.push((packet.time(), packet.frame().to_vec()));
+        }
+    }
+    frames
+}
+
+pub fn pcap(frames: &[Timed]) -> Vec<u8> {
+    let mut recorder = Recorder::new(Vec::new()).unwrap();
+    frames.iter().for_each(|(time, frame)| recorder.write(*time, frame).unwrap());
+    recorder.into_inner()
+}
+
+/// A GOOSE frame whose data is `data_len` bytes.
+pub fn goose(name: &[u8], st_num: u8, sq_num: u8, data_len: usize) -> Vec<u8> {
+    let tlv =
+        |tag, value: &[u8]| [&[tag, 0x82][..], &(value.len() as u16).to_be_bytes(), value].concat();
+    let numbers = vec![0x85, 1, st_num, 0x86, 1, sq_num];
+    let pdu = tlv(0x61, &[tlv(0x80, name), numbers, tlv(0xab, &vec![0; data_len])].concat());
+    let head = b"\x01\x0c\xcd\x01\x00\x01\x02\x00\x00\x00\x00\x01\x88\xb8\x00\x01";
+    [&head[..], &(8 + pdu.len() as u16).to_be_bytes(), &[0; 4], &pdu].concat()
+}
+
+/// Retransmissions, one a second, each followed by a frame of another protocol.
+pub fn heartbeats(count: u8) -> Vec<Timed> {
+    let pair = |n: u8| {
+        let time = TODAY + u64::from(n) * SECOND;
+        [(time, goose(b"trip", 1, n, 40)), (time + 1, lldp())]
+    };
+    (0..count).flat_map(pair).collect()
+}
+
+pub fn lldp() -> Vec<u8> {
+    [&[2; 12][..], &[0x88, 0xcc], &[0; 46]].concat()
+}
+
+/// The IPv4 frames of one C37.118 frame of `size` bytes to this port, in fragments if need be.
+pub fn synchrophasor(port: u16, size: u16, id: u8) -> Vec<Vec<u8>> {
+    let mut udp = [4000, port, 8 + size, 0, 0xaa31, size, 7].map(u16::to_be_bytes).concat();
+    udp.resize(8 + usize::from(size), id);
+    let fragment = |(index, part): (usize, &[u8])| {
+        let more = if (index + 1) * 1480 < udp.len() { 0x2000 } else { 0 };
+        let ip = [
+            0x0800,
+            0x4500,
+            20 + part.len() as u16,
+            id.into(),
+            more | (index as u16 * 185),
+            0x4011,
+            0,
+        ];
+        [&[2; 12][..], &ip.map(u16::to_be_bytes).concat(), &[10, 0, 0, 1, 239, 0, 0, 1], part]
+            .concat()
+    };
+    udp.chunks(1480).enumerate().map(fragment).collect()
+}
+
+/// A directory with the key pair `k`, and these frames as `in.pcap`.
+pub fn site(frames: &[Timed]) -> Scratch {
+    let dir = Scratch::new();
+    dir.lomos(&["keygen", "k"], 0);
+    fs::write(dir.path("in.pcap"), pcap(frames)).unwrap();
+    dir
+}
+
+/// Signs `input` into `signed.pcap`.
+#[track_caller]
+pub fn sign(dir: &Scratch, input: &str, options: &[&str], status: i32) -> Run {
+    let args = ["sign", input, "--key", "k.key", "-o", "signed.pcap", "--json"];
+    dir.lomos(&[&args, options].concat(), status)
+}
+
+/// Verifies `input` into `out.pcap`.
+#[track_caller]
+pub fn verify(dir: &Scratch, input: &str, options: &[&str], status: i32) -> Run {
+    let args = ["verify", input, "--trust", "k.pub", "-o", "out.pcap", "--json"];
+    dir.lomos(&[&args, options].concat(), status)
+}
+
+/// The refusals in a report of `verify`, such as `["2 replayed"]`.
+pub fn refusals(run: &Run) -> Vec<String> {
+    let report = run.json();
+    let each = report["refusals"].as_array().unwrap().iter();
+    each.map(|it| format!("{} {}", it["count"], it["reason"].as_str().unwrap())).collect()
+}
