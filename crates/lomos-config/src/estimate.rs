@@ -69,7 +69,7 @@ impl Published {
         let frame = f64::from(self.stream.expected_frame_size());
         let proof = match self.construction {
             Construction::TriLeaf => TRI_LEAF_PROOF,
-            Construction::Auto | Construction::Winternitz => WINTERNITZ_PROOF,
+            _ => WINTERNITZ_PROOF,
         };
         let inline = self.placement == Placement::Inline && frame + proof <= 1514.0;
         let record = if inline { 0.0 } else { RECORD_OVERHEAD + WIRE_OVERHEAD };

@@ -22,10 +22,8 @@ pub use draft::Draft;
 pub use estimate::Estimate;
 pub use finding::{Finding, Severity};
 pub use load::{Checked, Error, OwnKey, check};
-pub use model::{
-    Config, Construction, Journal, Mode, Placement, Ports, Published, Realtime, Stream, Subscribed,
-    TrustedKey, Udp,
-};
+pub use lomos_stream::{Construction, Mode, Placement};
+pub use model::{Config, Journal, Ports, Published, Realtime, Stream, Subscribed, TrustedKey, Udp};
 
 /// The version of the format.
 pub const VERSION: u64 = 1;

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use lomos_goose::StreamId;
 use lomos_keys::{KeyId, PrivateKey, PublicKey};
+use lomos_stream::{Construction, Mode, Placement};
 
 /// A whole configuration. Paths have been resolved against the file's directory.
 #[derive(Clone, Debug)]
@@ -183,66 +184,4 @@ pub struct Realtime {
     pub cpu: Option<usize>,
     /// Whether to keep all memory resident.
     pub lock_memory: bool,
-}
-
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum $name {
-            $($(#[$variant_doc])* $variant,)*
-        }
-
-        impl $name {
-            /// Every value.
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            /// The word in configurations and reports.
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)*
-                }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.name())
-            }
-        }
-    };
-}
-
-words! {
-    /// What happens to a stream's frames on their way to the device.
-    Mode {
-        /// Deliver everything.
-        Pass = "pass",
-        /// Deliver everything, and count what would be refused.
-        Monitor = "monitor",
-        /// Deliver only what verifies.
-        Enforce = "enforce",
-    }
-}
-
-words! {
-    /// Which trees prove a stream's frames.
-    Construction {
-        /// Tri-leaf for retransmissions, Winternitz for the rest.
-        Auto = "auto",
-        /// Tri-leaf alone.
-        TriLeaf = "tri-leaf",
-        /// Winternitz alone.
-        Winternitz = "winternitz",
-    }
-}
-
-words! {
-    /// Where a proof travels.
-    Placement {
-        /// In the frame, when it fits.
-        Inline = "inline",
-        /// In a frame of its own.
-        Detached = "detached",
-    }
 }

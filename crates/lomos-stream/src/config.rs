@@ -237,3 +237,29 @@ impl SubscriberConfig {
         self.streams.get(stream).unwrap_or(&self.unlisted)
     }
 }
+
+macro_rules! words {
+    ($($name:ident: $($variant:ident $word:literal),*;)*) => {$(
+        impl $name {
+            /// Every value.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The word in configurations and reports.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* }
+            }
+        }
+
+        impl core::fmt::Display for $name {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+    )*};
+}
+
+words! {
+    Construction: Auto "auto", TriLeaf "tri-leaf", Winternitz "winternitz";
+    Placement: Inline "inline", Detached "detached";
+    Mode: Pass "pass", Monitor "monitor", Enforce "enforce";
+}

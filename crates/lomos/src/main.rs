@@ -1,5 +1,7 @@
 //! The `lomos` program.
 
+#[cfg(target_os = "linux")]
+mod bridge;
 mod capture;
 mod commands;
 mod keys;
@@ -36,7 +38,13 @@ enum Command {
     Sign(commands::sign::Args),
     Verify(commands::verify::Args),
     Inspect(commands::inspect::Args),
+    #[cfg(target_os = "linux")]
+    Bridge(commands::bridge::Args),
     Check(commands::check::Args),
+    #[cfg(target_os = "linux")]
+    Status(commands::status::Args),
+    #[cfg(target_os = "linux")]
+    TestMode(commands::test_mode::Args),
     Scl(commands::scl::Args),
 }
 
@@ -48,6 +56,12 @@ impl Command {
             Self::Sign(args) => commands::sign::run(args),
             Self::Verify(args) => commands::verify::run(args),
             Self::Inspect(args) => commands::inspect::run(args),
+            #[cfg(target_os = "linux")]
+            Self::Bridge(args) => commands::bridge::run(args),
+            #[cfg(target_os = "linux")]
+            Self::Status(args) => commands::status::run(args),
+            #[cfg(target_os = "linux")]
+            Self::TestMode(args) => commands::test_mode::run(args),
             Self::Check(args) => commands::check::run(args),
             Self::Scl(args) => commands::scl::run(args),
         }

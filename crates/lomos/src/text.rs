@@ -28,6 +28,12 @@ pub fn count(n: u64, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
+/// A time since 1970, as in "2024-05-01T12:00:00.000Z".
+#[cfg(target_os = "linux")]
+pub fn utc(time: std::time::Duration) -> String {
+    humantime::format_rfc3339_millis(std::time::UNIX_EPOCH + time).to_string()
+}
+
 /// "8.3 kbit/s", "35.1 Mbit/s".
 pub fn bit_rate(bits_per_second: f64) -> String {
     match bits_per_second {

@@ -1,11 +1,17 @@
 //! One module a command, each with an `Args` and a `run`.
 
+#[cfg(target_os = "linux")]
+pub mod bridge;
 pub mod check;
 pub mod demo;
 pub mod inspect;
 pub mod keygen;
 pub mod scl;
 pub mod sign;
+#[cfg(target_os = "linux")]
+pub mod status;
+#[cfg(target_os = "linux")]
+pub mod test_mode;
 pub mod verify;
 
 /// How a command ended that could do its work. An error is exit status 2.

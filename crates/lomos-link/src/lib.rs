@@ -1,0 +1,51 @@
+//! Linux packet sockets, and the other system calls that a bridge needs.
+//!
+//! This crate is an internal part of LoMoS. Its interface changes without notice. All the
+//! system-call `unsafe` of the project is here.
+#![cfg(target_os = "linux")]
+#![allow(unsafe_code)]
+
+mod batch;
+mod clock;
+mod filter;
+mod interface;
+mod port;
+pub mod process;
+mod wait;
+
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+
+pub use batch::{Batch, Offload};
+pub use clock::Clock;
+pub use filter::Class;
+pub use interface::Interface;
+pub use port::Port;
+pub use wait::{Poller, Signal, Signals, Waker};
+
+/// Turns a system call's -1 into its error.
+fn check<T: Default + PartialOrd>(result: T) -> io::Result<T> {
+    if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+/// Owns the descriptor that a system call has just made.
+fn own(result: libc::c_int) -> io::Result<OwnedFd> {
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    check(result).map(|fd| unsafe { OwnedFd::from_raw_fd(fd) })
+}
+
+fn socket(family: libc::c_int, kind: libc::c_int) -> io::Result<OwnedFd> {
+    // SAFETY: the call takes no pointer.
+    own(unsafe { libc::socket(family, kind | libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK, 0) })
+}
+
+fn set_option<T>(
+    socket: &OwnedFd,
+    level: libc::c_int,
+    name: libc::c_int,
+    value: &T,
+) -> io::Result<()> {
+    let (pointer, len) = (std::ptr::from_ref(value).cast(), size_of::<T>() as libc::socklen_t);
+    // SAFETY: the pointer and length are those of `value`, which the kernel only reads.
+    check(unsafe { libc::setsockopt(socket.as_raw_fd(), level, name, pointer, len) }).map(drop)
+}

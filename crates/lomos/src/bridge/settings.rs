@@ -1,0 +1,114 @@
+//! From a configuration, or the flags of a bench set-up, to the settings of `lomos-stream`.
+
+use lomos_config::{Config, Stream};
+use lomos_goose::{Ports, StreamId};
+use lomos_stream::{
+    Freshness, Network, PublisherConfig, Signing, SubscriberConfig, Trust, VerifyingKey,
+};
+
+/// All that a bridge is told.
+pub struct Settings {
+    pub config: Config,
+    pub bench: Option<Bench>,
+}
+
+/// A bench set-up signs every stream, and lets these keys speak for every stream.
+pub struct Bench {
+    pub trusted: Vec<VerifyingKey>,
+}
+
+impl Settings {
+    /// `None` if the box has no key.
+    pub(super) fn publisher(&self, mac: [u8; 6]) -> Option<PublisherConfig> {
+        let mut publisher = PublisherConfig::new(crate::keys::signing(self.config.key.clone()?));
+        publisher.network = self.network(mac);
+        publisher.unlisted = self.bench.as_ref().map(|_| Signing::default());
+        for published in &self.config.publish {
+            let mut signing = Signing::default();
+            (signing.construction, signing.placement) =
+                (published.construction, published.placement);
+            signing.vlan = tag(&published.stream);
+            publisher.streams.insert(published.stream.id, signing);
+        }
+        Some(publisher)
+    }
+
+    pub(super) fn subscriber(&self, mac: [u8; 6]) -> SubscriberConfig {
+        let (config, mut subscriber) = (&self.config, SubscriberConfig::default());
+        subscriber.network = self.network(mac);
+        subscriber.unlisted.mode = config.default_mode;
+        subscriber.unlisted.keys.extend(self.bench.iter().flat_map(|bench| bench.trusted.clone()));
+        subscriber.freshness =
+            if config.one_way { Freshness::OneWay } else { Freshness::Challenge };
+        (subscriber.max_delay, subscriber.anchor_life) = (config.max_delay, config.anchor_life);
+        subscriber.keep_evidence = config.journal.is_some();
+        // A key is large, and often speaks for many streams.
+        let mut keys = std::collections::HashMap::new();
+        for subscribed in &config.subscribe {
+            let mut trust = Trust::default();
+            (trust.mode, trust.vlan) = (subscribed.mode, tag(&subscribed.stream));
+            for trusted in &subscribed.keys {
+                trust.keys.push(
+                    keys.entry(trusted.id)
+                        .or_insert_with(|| VerifyingKey::from(trusted.key.clone()))
+                        .clone(),
+                );
+            }
+            subscriber.streams.insert(subscribed.stream.id, trust);
+        }
+        subscriber
+    }
+
+    /// Each stream that the configuration lists, with its label if it has one.
+    pub(super) fn listed(&self) -> impl Iterator<Item = (&StreamId, Option<&str>)> {
+        let published = self.config.publish.iter().map(|published| &published.stream);
+        let all =
+            published.chain(self.config.subscribe.iter().map(|subscribed| &subscribed.stream));
+        all.map(|stream| (&stream.id, stream.label.as_deref()))
+    }
+
+    /// Keeps in `new` what cannot change while the bridge runs, and names what that overrides.
+    pub(super) fn hold_fixed(&self, new: &mut Config) -> Vec<&'static str> {
+        fn hold<T: Clone + PartialEq>(
+            name: &'static str,
+            old: &T,
+            new: &mut T,
+        ) -> Option<&'static str> {
+            (std::mem::replace(new, old.clone()) != *old).then_some(name)
+        }
+        let old = &self.config;
+        let held = [
+            hold("ports.device", &old.ports.device, &mut new.ports.device),
+            hold("ports.network", &old.ports.network, &mut new.ports.network),
+            hold("ports.mtu", &old.ports.mtu, &mut new.ports.mtu),
+            hold(
+                "ports.propagate-link-loss",
+                &old.ports.propagate_link_loss,
+                &mut new.ports.propagate_link_loss,
+            ),
+            hold("[control]", &old.control_socket, &mut new.control_socket),
+            hold("[metrics]", &old.metrics, &mut new.metrics),
+            hold("[journal]", &old.journal, &mut new.journal),
+            hold("[realtime]", &old.realtime, &mut new.realtime),
+        ];
+        held.into_iter().flatten().collect()
+    }
+
+    fn network(&self, mac: [u8; 6]) -> Network {
+        let (udp, mut network) = (&self.config.udp, Network::default());
+        (network.mtu, network.path_mtu, network.mac) =
+            (self.config.ports.mtu.into(), Some(udp.path_mtu.into()), mac);
+        // The configuration allows no more ports than there is room for.
+        let protect = |ports: Ports, &port: &u16| ports.protect(port).unwrap_or(ports);
+        network.ports =
+            udp.ports.iter().fold(Ports::default(), protect).with_record_port(udp.record_port);
+        network.addresses.extend(udp.source_address);
+        network
+    }
+}
+
+/// The 802.1Q tag of a stream. IEC 61850 gives GOOSE and SV priority 4 unless told otherwise.
+fn tag(stream: &Stream) -> Option<u16> {
+    let is_tagged = stream.vlan.is_some() || stream.priority.is_some();
+    is_tagged.then(|| u16::from(stream.priority.unwrap_or(4)) << 13 | stream.vlan.unwrap_or(0))
+}
