@@ -6,14 +6,17 @@ use crate::{Config, Construction, Placement, Published, Stream, Subscribed};
 
 /// Preamble, frame check sequence and the gap between frames.
 const WIRE_OVERHEAD: f64 = 24.0;
-const WINTERNITZ_PROOF: f64 = 760.0;
+/// What a frame grows by, with its share of the setups.
+const WINTERNITZ_PROOF: f64 = 765.0;
 /// A Tri-leaf proof of a digest, in fragments.
-const TRI_LEAF_PROOF: f64 = 13_500.0;
+const TRI_LEAF_PROOF: f64 = 7030.0;
 /// The headers and frame hash of a detached proof.
-const RECORD_OVERHEAD: f64 = 110.0;
+const RECORD_OVERHEAD: f64 = 71.0;
 
-const SLOW_SIGNER: u64 = 3_000_000;
-const FAST_SIGNER: u64 = 32_000_000;
+const GOOSE_SIGNER: u64 = 3_000_000;
+const SV_SIGNER: u64 = 32_000_000;
+/// The chain values of one Winternitz slot.
+const SLOT: u64 = 8960;
 const VERIFIER: u64 = 16_000_000;
 const VERIFIER_PER_STREAM: u64 = 64_000;
 
@@ -78,7 +81,17 @@ impl Published {
 
     /// Bytes of trees.
     pub fn memory(&self) -> u64 {
-        if self.stream.expected_rate() > 500.0 { FAST_SIGNER } else { SLOW_SIGNER }
+        match self.stream.id.kind() {
+            Kind::Goose | Kind::RoutedGoose => GOOSE_SIGNER,
+            Kind::Sv | Kind::RoutedSv => SV_SIGNER,
+            // Three trees and one being built, each good for four seconds.
+            _ => {
+                4 * SLOT
+                    * ((4.0 * self.stream.expected_rate()) as u64)
+                        .clamp(32, 512)
+                        .next_power_of_two()
+            }
+        }
     }
 }
 

@@ -52,6 +52,11 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, own_key: OwnKey) -> 
     config.default_mode = mode.unwrap_or(config.default_mode);
     config.max_delay = time(root, "max-delay", "10ms", "60s").unwrap_or(config.max_delay);
     config.anchor_life = time(root, "anchor-life", "1min", "30d").unwrap_or(config.anchor_life);
+    if let Some(value) =
+        root.get("anchor-life").filter(|_| config.anchor_life < 4 * config.max_delay)
+    {
+        value.refuse::<()>("it must be at least four times max-delay");
+    }
     config.one_way = root.flag("one-way").unwrap_or(false);
     if let Some(value) = root.get("one-way").filter(|_| config.one_way) {
         value.warn(

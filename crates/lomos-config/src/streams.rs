@@ -11,6 +11,9 @@ use crate::settings::TOP;
 use crate::table::{Table, Value};
 use crate::{Config, Construction, Mode, Placement, Published, Stream, Subscribed, units};
 
+/// In each direction.
+const MAX_STREAMS: usize = 8192;
+
 const COMMON: &[&str] = &[
     "kind",
     "destination",
@@ -34,7 +37,11 @@ pub(crate) struct Places {
 pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, config: &mut Config) -> Places {
     let entries = |key, extra: [&str; 2]| -> Vec<Table<'_>> {
         let known = [COMMON, &extra].concat();
-        let tables = root.list(key).into_iter().filter_map(Value::table);
+        let values = root.list(key);
+        if let Some(excess) = values.get(MAX_STREAMS) {
+            excess.refuse::<()>(format!("a bridge takes at most {MAX_STREAMS} streams"));
+        }
+        let tables = values.into_iter().take(MAX_STREAMS).filter_map(Value::table);
         tables.map(|table| table.only(&known, TOP)).collect()
     };
     let mut places = Places::default();

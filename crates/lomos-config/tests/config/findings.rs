@@ -1,6 +1,6 @@
 use std::fs;
 
-use lomos_config::{Config, Error, MAX_FILE, OwnKey, Severity, check};
+use lomos_config::{Checked, Config, Error, MAX_FILE, OwnKey, Severity, check};
 
 use crate::{PORTS, Site, TRIP};
 
@@ -36,6 +36,7 @@ fn each_error_points_at_its_line() {
         (file("", "one-way = true #!"), "above the first [section]"),
         (file("max-delay = 1 #!", ""), "with its unit"),
         (file("max-delay = '5min' #!", ""), "from 10ms to 60s"),
+        (file("max-delay = '20s'\nanchor-life = '1min' #!", ""), "four times"),
         (file("one-way = 'no' #!", ""), "true or false"),
         (file("default-mode = monitor #!", ""), "in quotes"),
         (file("default-mode = “pass” #!", ""), "straight quotes"),
@@ -131,4 +132,14 @@ fn huge_and_deeply_nested_files_are_refused() {
     assert!(site.check(format!("a = {}", "[".repeat(100_000))).config.is_none());
     fs::File::create(site.path("huge")).unwrap().set_len(MAX_FILE + 1).unwrap();
     assert!(matches!(Config::load(&site.path("huge")), Err(Error::Unreadable { .. })));
+}
+
+#[test]
+fn more_streams_than_a_bridge_takes_are_refused() {
+    let entry = |n| format!("{{kind='c37.118',destination='::1',idcode={n},mode='pass'}},");
+    let entries: String = (0..8192).map(entry).collect();
+    let text = file(&format!("subscribe = [{entries}\n{}\n]", entry(8192)), "");
+    let Checked { config: None, findings } = Site::new().check(text) else { panic!("it loads") };
+    assert_eq!(findings[findings.len() - 1].line, 3);
+    assert!(findings[findings.len() - 1].message.contains("at most 8192"));
 }

@@ -1,5 +1,6 @@
 use std::fs;
 
+use crate::frames::{MILLISECOND, TODAY, goose, read, sign};
 use crate::support::Scratch;
 
 /// The example that opens the manual's page.
@@ -41,4 +42,25 @@ fn a_file_can_be_checked_away_from_its_private_key() {
     fs::remove_file(dir.path("bay1.key")).unwrap();
     assert!(dir.lomos(&["check", "lomos.toml"], 1).stdout.contains("bay1.key"));
     dir.lomos(&["check", "lomos.toml", "--without-key"], 0);
+}
+
+#[test]
+fn the_load_estimate_is_close_to_what_signing_really_adds() {
+    let frames: Vec<_> = (0..250)
+        .map(|n| (TODAY + u64::from(n) * 4 * MILLISECOND, goose(b"trip", n, 0, 200)))
+        .collect();
+    let dir = crate::frames::site(&frames);
+    let starter = ["inspect", "in.pcap", "-o", "-", "--device", "020000000001", "--key", "k.key"];
+    let starter = dir.lomos(&starter, 0).stdout;
+    for (construction, placement) in
+        [("auto", "inline"), ("auto", "detached"), ("tri-leaf", "inline")]
+    {
+        let config = format!("{starter}construction = '{construction}'\nplacement = '{placement}'");
+        fs::write(dir.path("lomos.toml"), config).unwrap();
+        let report = dir.lomos(&["check", "lomos.toml", "--json"], 0).json();
+        sign(&dir, "in.pcap", &["--construction", construction, "--placement", placement], 0);
+        let bytes: usize = read(&dir.path("signed.pcap")).iter().map(|(_, it)| it.len() + 24).sum();
+        let ratio = report["sent_bits_per_second"].as_f64().unwrap() / (8.0 * bytes as f64);
+        assert!((0.9..1.1).contains(&ratio), "{construction} {placement}: {ratio}");
+    }
 }

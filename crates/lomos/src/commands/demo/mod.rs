@@ -185,7 +185,7 @@ impl fmt::Display for Report {
             ["One frame on this machine (median)", ">Sign", ">Verify", ">Both", ">Added bytes"];
         writeln!(f, "{}", table(&headings, self.timings.iter().map(Timing::row)))?;
         let ahead = micros(self.ahead_of_time_ns);
-        writeln!(f, "LoMoS also spends {ahead} a frame ahead of time, off the frame's path.")?;
+        writeln!(f, "Off the frame's path, trees, spares and setups took {ahead} a frame.")?;
         if !self.optimised {
             writeln!(
                 f,
