@@ -56,6 +56,13 @@ pub(super) struct Trees {
     pub(super) record: Vec<u8>,
 }
 
+impl Trees {
+    pub(super) fn is_used(&self) -> bool {
+        self.tri_leaf.as_ref().is_some_and(|tree| tree.position() > 0)
+            || self.winternitz.as_ref().is_some_and(|tree| tree.position() > 0)
+    }
+}
+
 pub(super) struct Build {
     pub(super) key: SigningKey,
     pub(super) stream: StreamId,

@@ -76,7 +76,7 @@ impl Outlet {
 
     /// Gives up every tree, and the one being built.
     pub(super) fn start_afresh(&mut self, signing: Signing, shared: &mut Shared) {
-        self.supply.retire(self.supply.setups.len());
+        self.supply.clear();
         shared.orphans.append(&mut self.supply.spent);
         (self.signing, self.building, self.tracker) = (signing, None, Tracker::default());
     }

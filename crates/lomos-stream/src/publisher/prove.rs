@@ -39,7 +39,7 @@ impl Outlet {
         let short = baseline.and_then(|baseline| self.find_short(&baseline, room, now, shared));
         let digest = || self.supply.setups.iter().position(Prepared::has_room_for_a_digest);
         let Some(index) = short.map(|(index, _)| index).or_else(digest) else { return false };
-        self.supply.retire(index);
+        self.supply.retire(index, now);
 
         let (setup, route) = (&mut self.supply.setups[0], message.route());
         setup.announce(Instant::NEVER, &mut |record| {

@@ -24,8 +24,10 @@ const RETIRE_AGE: Duration = Duration::from_secs(60);
 const ANNOUNCEMENTS: [Duration; 4] = [ms(0), ms(2), ms(6), ms(14)];
 /// How often the setup in use is repeated.
 const REPEAT: Duration = ms(1000);
-/// The least time between two repeats of all setups.
-const RECITE_INTERVAL: Duration = ms(20);
+/// All setups are repeated at most twice in this time.
+const RECITE_INTERVAL: Duration = ms(40);
+/// For this long a used setup is still repeated, as a verifier may hold frames that need it.
+const AFTERLIFE: Duration = ms(1000);
 
 pub(super) struct Prepared {
     pub(super) terms: Terms,
@@ -77,7 +79,10 @@ pub(super) struct Supply {
     pub(super) spent: Vec<Trees>,
     pub(super) sizer: Sizer,
     repeated: Instant,
-    recited: Instant,
+    /// The records of the last used setups, and when each was retired.
+    retired: VecDeque<(Vec<u8>, Instant)>,
+    /// The last two recitals, the earlier first.
+    recited: [Instant; 2],
     is_recital_wanted: bool,
 }
 
@@ -88,7 +93,8 @@ impl Supply {
             spent: Vec::with_capacity(MAX_SETUPS + 1),
             sizer,
             repeated: Instant::LONG_AGO,
-            recited: Instant::LONG_AGO,
+            retired: VecDeque::with_capacity(MAX_SETUPS),
+            recited: [Instant::LONG_AGO; 2],
             is_recital_wanted: false,
         }
     }
@@ -97,13 +103,29 @@ impl Supply {
         self.setups.iter().map(|setup| setup.trees.shape.bytes()).sum()
     }
 
-    pub(super) fn retire(&mut self, count: usize) {
-        self.spent.extend(self.setups.drain(..count).map(|setup| setup.trees));
+    /// Gives up every setup, for a new key or run.
+    pub(super) fn clear(&mut self) {
+        self.spent.extend(self.setups.drain(..).map(|setup| setup.trees));
+        self.retired.clear();
+    }
+
+    pub(super) fn retire(&mut self, count: usize, now: Instant) {
+        for Prepared { mut trees, .. } in self.setups.drain(..count) {
+            if trees.is_used() {
+                // The record that gives way leaves with the trees, to be freed elsewhere.
+                let is_full = self.retired.len() == MAX_SETUPS;
+                let oldest = self.retired.pop_front_if(|_| is_full).map(|(record, _)| record);
+                let record = core::mem::replace(&mut trees.record, oldest.unwrap_or_default());
+                self.retired.push_back((record, now));
+            }
+            self.spent.push(trees);
+        }
     }
 
     pub(super) fn retire_expired(&mut self, now: Instant) {
         self.retire(
             self.setups.iter().take_while(|setup| setup.created + RETIRE_AGE <= now).count(),
+            now,
         );
     }
 
@@ -130,7 +152,7 @@ impl Supply {
             if !is_replaced && front.has_room_for_a_digest() {
                 return is_short && has_room;
             }
-            self.retire(1);
+            self.retire(1, now);
         }
     }
 
@@ -140,12 +162,15 @@ impl Supply {
     }
 
     pub(super) fn announce(&mut self, now: Instant, send: &mut dyn FnMut(&[u8])) {
-        if self.is_recital_wanted && self.recited + RECITE_INTERVAL <= now {
+        if self.is_recital_wanted && self.recited[0] + RECITE_INTERVAL <= now {
+            let lately = self.retired.iter().filter(|&&(_, retired)| now - retired < AFTERLIFE);
+            lately.for_each(|(record, _)| send(record));
             self.setups
                 .iter()
                 .filter(|setup| setup.announced > 0)
                 .for_each(|setup| send(&setup.trees.record));
-            (self.recited, self.repeated, self.is_recital_wanted) = (now, now, false);
+            (self.repeated, self.is_recital_wanted) = (now, false);
+            self.recited = [self.recited[1], now];
         }
         if let Some(front) = self.setups.front().filter(|_| self.repeated + REPEAT <= now) {
             if front.is_announced() {
@@ -159,7 +184,7 @@ impl Supply {
     /// When something may be due next. Ages are looked at with each repeat.
     pub(super) fn deadline(&self) -> Instant {
         let recital =
-            if self.is_recital_wanted { self.recited + RECITE_INTERVAL } else { Instant::NEVER };
+            if self.is_recital_wanted { self.recited[0] + RECITE_INTERVAL } else { Instant::NEVER };
         let repeat = if self.setups.is_empty() { Instant::NEVER } else { self.repeated + REPEAT };
         self.setups.iter().map(Prepared::next_announcement).fold(recital.min(repeat), Instant::min)
     }
