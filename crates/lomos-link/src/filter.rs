@@ -5,7 +5,10 @@
 use libc::{
     BPF_ABS, BPF_ADD, BPF_ALU, BPF_B, BPF_H, BPF_IMM, BPF_IND, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_K,
 };
-use libc::{BPF_LD, BPF_LDX, BPF_LEN, BPF_MISC, BPF_RET, BPF_TAX, BPF_TXA, BPF_W, sock_filter};
+use libc::{
+    BPF_LD, BPF_LDX, BPF_LEN, BPF_MISC, BPF_RET, BPF_SUB, BPF_TAX, BPF_TXA, BPF_W, BPF_X,
+    sock_filter,
+};
 
 /// A port's queues, most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,10 +33,10 @@ impl Class {
         let verdict = |class| plain(BPF_RET | BPF_K, if class == self { u32::MAX } else { 0 });
         let ether_type = plain(BPF_LD | BPF_H | BPF_IND, 12);
 
-        // A load past the end would drop the frame from every queue. None reaches past byte 41.
+        // A load past the end would drop the frame from every queue. Tags end by byte 28.
         let mut program = vec![
             plain(BPF_LD | BPF_W | BPF_LEN, 0),
-            op(BPF_JMP | BPF_JGE | BPF_K, 42, 1, 0),
+            op(BPF_JMP | BPF_JGE | BPF_K, 28, 1, 0),
             verdict(Self::Bulk),
         ];
         program.extend([plain(BPF_LDX | BPF_IMM, 0), plain(BPF_LD | BPF_H | BPF_ABS, 12)]);
@@ -48,6 +51,13 @@ impl Class {
         for protection in [0x88B8, 0x88BA, 0x88B5] {
             program.extend([unless(protection, 1), verdict(Self::Protection)]);
         }
+        program.extend([
+            plain(BPF_LD | BPF_W | BPF_LEN, 0),
+            plain(BPF_ALU | BPF_SUB | BPF_X, 0),
+            op(BPF_JMP | BPF_JGE | BPF_K, 24, 1, 0),
+            verdict(Self::Bulk),
+            ether_type,
+        ]);
         for (version, protocol_at, protocols) in
             [(0x0800, 23, &[17][..]), (0x86DD, 20, &[17, 0, 43, 44, 60])]
         {
