@@ -1,4 +1,4 @@
-//! WOTS+ chains, as in FIPS 205 SLH-DSA-SHA2-128s on layer 6, tree 0.
+//! WOTS+ chains and the path above them, as in FIPS 205 SLH-DSA-SHA2-128s on layer 6, tree 0.
 //!
 //! A step hashes the seed's block, a 22-byte compressed address and a 16-byte value. The address
 //! is layer (1), tree (8), type (1), key pair (4), chain (4) and step (4).
@@ -15,6 +15,7 @@ pub const CHAIN_LEN: usize = 16;
 
 const LAYER: u32 = 6;
 const TYPE_HASH: u32 = 0;
+const TYPE_TREE: u32 = 2;
 const TYPE_PRF: u32 = 5;
 const LAST: usize = CHAIN_LEN - 1;
 
@@ -39,6 +40,19 @@ impl Kernel {
         values: &mut [[u8; 16]; CHAINS],
     ) {
         self.run_wide(&mut Finish { seed, key_pair, digits, values }, 0..CHAINS);
+    }
+
+    /// The root above leaf number `index`, given its siblings from the bottom level up.
+    pub fn climb(
+        self,
+        seed: &Midstate,
+        index: u32,
+        leaf: [u8; 16],
+        siblings: &[[u8; 16]],
+    ) -> [u8; 16] {
+        let mut climb = Climb { seed, index, node: leaf, siblings };
+        self.run_single(&mut climb, 0..1);
+        climb.node
     }
 }
 
@@ -111,39 +125,79 @@ impl Work for Finish<'_> {
     /// chain that is cut never runs in two lanes at once, and no schedule has fewer rounds.
     #[inline(always)]
     fn run<L: Lanes>(&mut self, lanes: L, _: Range<usize>) {
-        // Idle lanes work on a spare chain. Sizes are powers of two so that masks bound the indices.
-        const IDLE: u8 = CHAINS as u8;
+        // An entry is a chain in its high byte and a step in its low one. Idle lanes work on a
+        // spare chain. Sizes are powers of two so that masks bound the indices.
+        const IDLE: u16 = (CHAINS as u16) << 8;
         let mut schedule = [IDLE; 1024];
         let mut values = [[0; 16]; 64];
-        let mut steps = [0; 64];
         values[..CHAINS].copy_from_slice(self.values);
 
-        let mut total = 0;
-        for (chain, digit) in self.digits.iter().enumerate() {
-            steps[chain] = digit & 15;
-            schedule[total..total + 16].fill(chain as u8);
-            total += LAST - usize::from(digit & 15);
-        }
-        schedule[total..total + 16].fill(IDLE);
+        let total: usize = self.digits.iter().map(|digit| LAST - usize::from(digit & 15)).sum();
         let rounds = total.div_ceil(L::COUNT).max(LAST);
+        let mut lay = |at: usize, entry: usize| {
+            for (slot, step) in schedule[at..at + CHAIN_LEN].iter_mut().zip(0..) {
+                *slot = entry as u16 + step;
+            }
+        };
+        let (mut start, mut cut) = (0, rounds);
+        for (chain, digit) in self.digits.iter().enumerate() {
+            let digit = usize::from(digit & 15);
+            let end = start + LAST - digit;
+            // The part past the cut opens the next lane, so it takes the chain's first steps.
+            // Whatever is laid past `end` is overwritten.
+            let past = end.saturating_sub(cut);
+            lay(start, (chain << 8) + digit + past);
+            lay(end - past, (chain << 8) + digit);
+            cut += if end >= cut { rounds } else { 0 };
+            start = end;
+        }
+        lay(total, IDLE.into());
 
         let seed = lanes.state(self.seed);
         let address = lanes.splat(address(TYPE_HASH, self.key_pair));
         for round in 0..rounds {
-            let mut chains = [0; MAX_LANES];
-            let mut positions = [0; MAX_LANES];
-            for lane in 0..L::COUNT {
-                let chain = usize::from(schedule[(lane * rounds + round) % 1024]) % 64;
-                chains[lane] = chain;
-                positions[lane] = (chain as u32) << 16 | u32::from(steps[chain]);
-                steps[chain] = steps[chain].wrapping_add(1);
+            let mut entries = [0; MAX_LANES];
+            for (lane, entry) in entries[..L::COUNT].iter_mut().enumerate() {
+                *entry = u32::from(schedule[(lane * rounds + round) % 1024]);
             }
+            let chain = |lane: usize| (entries[lane] >> 8) as usize % 64;
             let position =
-                lanes.words(|lane| [positions[lane] & !0xFFFF, positions[lane] << 16, 0, 0]);
-            let value = lanes.load(|lane| &values[chains[lane]]);
+                lanes.words(|lane| [entries[lane] >> 8 << 16, (entries[lane] & 0xFF) << 16, 0, 0]);
+            let value = lanes.load(|lane| &values[chain(lane)]);
             let value = step(lanes, seed, address, position, value);
-            lanes.store(value, |lane, bytes| values[chains[lane]] = bytes);
+            lanes.store(value, |lane, bytes| values[chain(lane)] = bytes);
         }
         self.values.copy_from_slice(&values[..CHAINS]);
+    }
+}
+
+struct Climb<'a> {
+    seed: &'a Midstate,
+    index: u32,
+    node: [u8; 16],
+    siblings: &'a [[u8; 16]],
+}
+
+impl Work for Climb<'_> {
+    /// Each hash waits on the one before, so the node stays in a register all the way up.
+    #[inline(always)]
+    fn run<L: Lanes>(&mut self, lanes: L, _: Range<usize>) {
+        let (seed, address) = (lanes.state(self.seed), lanes.splat(address(TYPE_TREE, 0)));
+        let (mut node, mut index) = (lanes.load(|_| &self.node), self.index);
+        for (level, sibling) in (1..).zip(self.siblings) {
+            let sibling = lanes.load(|_| sibling);
+            let (left, right) = if index & 1 == 0 { (node, sibling) } else { (sibling, node) };
+            index /= 2;
+            let (left, right) = (lanes.shift_by_six(left), lanes.shift_by_six(right));
+            let position = lanes.splat([level << 16 | index >> 16, index << 16, 0, 0]);
+            let block = [
+                address,
+                lanes.or(position, left[0]),
+                lanes.or(left[1], right[0]),
+                lanes.or(right[1], lanes.splat([0, 0x8000, 0, 8 * (64 + 22 + 32)])),
+            ];
+            node = lanes.compress(seed, block)[0];
+        }
+        lanes.store(node, |_, bytes| self.node = bytes);
     }
 }

@@ -4,8 +4,8 @@
 use core::ops::Range;
 use core::sync::atomic::{AtomicU8, Ordering};
 
-use crate::lanes::portable::{self, Portable};
-use crate::lanes::{Lanes, Work};
+use crate::lanes::Work;
+use crate::lanes::portable::{self, Compress};
 #[cfg(target_arch = "x86_64")]
 use crate::lanes::{avx2, avx512, sha_ni};
 
@@ -40,7 +40,7 @@ impl Path {
     fn is_supported(self) -> bool {
         cpufeatures::new!(has_avx512, "avx2", "avx512f", "avx512bw");
         cpufeatures::new!(has_sha, "sha", "ssse3", "sse4.1");
-        cpufeatures::new!(has_avx2, "avx2");
+        cpufeatures::new!(has_avx2, "avx2", "bmi1", "bmi2");
         match self {
             Self::Avx512 => has_avx512::get(),
             Self::ShaNi => has_sha::get(),
@@ -105,6 +105,17 @@ impl Kernel {
         }
     }
 
+    /// The compression function for one input, where SHA-NI is not in use.
+    #[inline]
+    fn scalar(self) -> Compress<1> {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 != Path::Portable && Path::Avx2.is_supported() {
+            // SAFETY: the AVX2 path is only supported together with BMI1 and BMI2.
+            return |state, block| unsafe { avx2::compress_one(state, block) };
+        }
+        portable::compress
+    }
+
     /// Absorbs blocks that depend on each other.
     #[inline]
     pub(crate) fn compress(self, state: &mut [u32; 8], blocks: &[[u8; 64]]) {
@@ -113,7 +124,7 @@ impl Kernel {
             // SAFETY: `narrow` has checked that the CPU has SHA-NI.
             return unsafe { sha_ni::compress_serial(state, blocks) };
         }
-        portable::compress_serial(state, blocks);
+        portable::compress_serial(self.scalar(), state, blocks);
     }
 
     /// Runs `items` of `work` on the widest lanes.
@@ -129,7 +140,7 @@ impl Kernel {
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
             Path::Avx2 => unsafe { avx2::run(work, items) },
-            _ => portable::run::<{ portable::WIDE }>(work, items),
+            _ => portable::run::<{ portable::WIDE }>(portable::compress, work, items),
         }
     }
 
@@ -142,8 +153,8 @@ impl Kernel {
             Path::Avx512 => (16, if self.narrow().0 == Path::ShaNi { 8 } else { 1 }),
             #[cfg(target_arch = "x86_64")]
             Path::ShaNi => (sha_ni::WIDE, sha_ni::WIDE),
-            Path::Avx2 => (8, 2),
-            _ => (Portable::<{ portable::WIDE }>::COUNT, 2),
+            Path::Avx2 => (8, 3),
+            _ => (portable::WIDE, 1),
         };
         let split = if count % lanes <= few { count - count % lanes } else { count };
         if split > 0 {
@@ -157,18 +168,26 @@ impl Kernel {
     #[inline]
     fn run_narrow(self, work: &mut impl Work, items: Range<usize>) {
         #[cfg(target_arch = "x86_64")]
-        if self.narrow().0 == Path::ShaNi {
+        if items.len() > 1 && self.narrow().0 == Path::ShaNi {
             let paired = items.end - items.len() % 2;
-            if paired > items.start {
-                // SAFETY: `narrow` has checked that the CPU has SHA-NI.
-                unsafe { sha_ni::run::<2>(work, items.start..paired) };
-            }
+            // SAFETY: `narrow` has checked that the CPU has SHA-NI.
+            unsafe { sha_ni::run::<2>(work, items.start..paired) };
             if paired < items.end {
-                // SAFETY: as above.
-                unsafe { sha_ni::run::<1>(work, paired..items.end) };
+                self.run_single(work, paired..items.end);
             }
             return;
         }
-        portable::run::<1>(work, items);
+        self.run_single(work, items);
+    }
+
+    /// Runs `items` of `work` one after another.
+    #[inline]
+    pub(crate) fn run_single(self, work: &mut impl Work, items: Range<usize>) {
+        #[cfg(target_arch = "x86_64")]
+        if self.narrow().0 == Path::ShaNi {
+            // SAFETY: `narrow` has checked that the CPU has SHA-NI.
+            return unsafe { sha_ni::run::<1>(work, items) };
+        }
+        portable::run(self.scalar(), work, items);
     }
 }

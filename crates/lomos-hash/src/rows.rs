@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use crate::lanes::{Lanes, Work};
+use crate::lanes::{Lanes, MAX_LANES, Work};
 use crate::{Kernel, Midstate};
 
 /// The address of each row. Only the low 56 bits are hashed, most significant byte first.
@@ -74,40 +74,72 @@ struct Rows<'a, const IN: usize, const OUT: usize> {
 
 impl<const IN: usize, const OUT: usize> Work for Rows<'_, IN, OUT> {
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "the index also picks the input")]
     fn run<L: Lanes>(&mut self, lanes: L, items: Range<usize>) {
         let bits = 8 * (64 + 16 * IN as u32 + 7);
         let start = lanes.state(self.midstate);
         let (zero, length) = (lanes.splat([0; 4]), lanes.splat([0, 0, 0, bits]));
         let mut first = items.start;
         while first < items.end {
-            // Spare lanes of the last batch repeat its last row.
-            let row = |lane: usize| (first + lane).min(items.end - 1);
+            // A short last batch is padded, so that every lane is at a fixed place in one slice
+            // and needs no index arithmetic or bounds check of its own.
+            let count = (items.end - first).min(L::COUNT);
+            let (mut spare_input, mut spare_addresses) = (None, None);
+            let input = &self.input[first * IN..][..count * IN];
+            let input = padded::<_, { 6 * MAX_LANES }>(input, L::COUNT * IN, &mut spare_input);
             let words = |address: u64| [(address >> 24) as u32, (address as u32) << 8 | 0x80, 0, 0];
             let address = match self.addresses {
-                Addresses::From(base) => lanes.words(|lane| words(base + row(lane) as u64)),
-                Addresses::Each(each) => lanes.words(|lane| words(each[row(lane)])),
+                Addresses::From(base) => lanes.words(|lane| words(base + (first + lane) as u64)),
+                Addresses::Each(each) => {
+                    let each = &each[first..][..count];
+                    let each = padded::<_, MAX_LANES>(each, L::COUNT, &mut spare_addresses);
+                    lanes.words(|lane| words(each[lane]))
+                }
             };
 
             let mut state = start;
             let mut block = [zero; 4];
             for quad in 0..IN.min(4) {
-                block[quad] = lanes.load(|lane| &self.input[row(lane) * IN + quad]);
+                block[quad] = lanes.load(|lane| &input[lane * IN + quad]);
             }
             if IN >= 4 {
                 state = lanes.compress_any(state, core::mem::replace(&mut block, [zero; 4]));
                 for quad in 4..IN {
-                    block[quad - 4] = lanes.load(|lane| &self.input[row(lane) * IN + quad]);
+                    block[quad - 4] = lanes.load(|lane| &input[lane * IN + quad]);
                 }
             }
             block[IN % 4] = address;
             block[3] = lanes.or(block[3], length);
             state = lanes.compress_any(state, block);
 
+            let out = &mut self.out[first * OUT..][..count * OUT];
+            let mut spare_out = None;
+            let all = if count == L::COUNT {
+                &mut out[..L::COUNT * OUT]
+            } else {
+                &mut spare_out.insert([[0; 16]; 2 * MAX_LANES])[..L::COUNT * OUT]
+            };
             for (quad, &words) in state[..OUT].iter().enumerate() {
-                lanes.store(words, |lane, bytes| self.out[row(lane) * OUT + quad] = bytes);
+                lanes.store(words, |lane, bytes| all[lane * OUT + quad] = bytes);
+            }
+            if let Some(spare) = &spare_out {
+                out.copy_from_slice(&spare[..count * OUT]);
             }
             first += L::COUNT;
         }
     }
+}
+
+/// Exactly `len` values: `values` itself if it has that many, or else a copy with zeros after it.
+#[inline(always)]
+fn padded<'a, T: Copy + Default, const ROOM: usize>(
+    values: &'a [T],
+    len: usize,
+    spare: &'a mut Option<[T; ROOM]>,
+) -> &'a [T] {
+    if values.len() == len {
+        return &values[..len];
+    }
+    let spare = spare.insert([T::default(); ROOM]);
+    spare[..values.len()].copy_from_slice(values);
+    &spare[..len]
 }

@@ -92,6 +92,21 @@ fn chains_match(kernel: Kernel) {
     }
 }
 
+fn climbs_match(kernel: Kernel) {
+    let (midstate, leaf) = (kernel.midstate(&SEED), [3; 16]);
+    for (height, slot) in [(0, 0), (1, 1), (9, 0x155), (12, 0), (12, 0xFFF), (20, 0xA_5C36)] {
+        let siblings = random(16 * height);
+        let siblings = siblings.as_chunks().0;
+        let root = (1..).zip(siblings).fold(leaf, |node, (level, &sibling)| {
+            let pair = if slot >> (level - 1) & 1 == 0 { [node, sibling] } else { [sibling, node] };
+            let words = [0, level, slot >> level].map(u32::to_be_bytes);
+            let parts = [&[6][..], &[0; 8], &[2], words.as_flattened(), pair.as_flattened()];
+            *seeded(&parts).first_chunk().unwrap()
+        });
+        assert_eq!(kernel.climb(&midstate, slot, leaf, siblings), root, "slot {slot}");
+    }
+}
+
 fn matches_sha2(path: Path) {
     let Some(kernel) = Kernel::new(path) else {
         // Written past the test harness's capture, so that it shows.
@@ -101,6 +116,7 @@ fn matches_sha2(path: Path) {
     serial_hashes_match(kernel);
     rows_match(kernel);
     chains_match(kernel);
+    climbs_match(kernel);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use core::ops::Range;
 use lomos_hash::{Addresses, Kernel};
 use rand_core::TryCryptoRng;
 
-use super::{HEIGHTS, Span};
+use super::{BREAK, HEIGHTS, Span};
 use crate::building::Grow;
 use crate::hashing::{Public, Role, Secret, truncate};
 use crate::setup::Construction;
@@ -24,10 +24,13 @@ pub struct TriLeafTree<const N: usize, S: AsMut<[u8]> = Heap> {
     offset: usize,
 }
 
+/// A leaf's values for `0`, `1` and `BREAK`.
+type Triple<const N: usize> = [[u8; N]; 3];
+
 /// The storage, by what it holds.
 struct Parts<'a, const N: usize> {
-    nonces: &'a mut [[[u8; N]; 3]],
-    digests: &'a mut [[[u8; N]; 3]],
+    nonces: &'a mut [Triple<N>],
+    digests: &'a mut [Triple<N>],
     nodes: &'a mut [[u8; N]],
 }
 
@@ -150,9 +153,8 @@ impl<const N: usize, S: AsMut<[u8]>> TriLeafTree<N, S> {
         let tree = Parts::<N>::of(self.storage.bytes(), size);
         let (triples, siblings) = out.split_at_mut(3 * span.leaves);
         let triples = triples.as_chunks_mut().0;
-        let nonces = &tree.nonces[span.first..][..triples.len()];
-        triples.copy_from_slice(&tree.digests[span.first..][..triples.len()]);
-        span.symbols(bits, |leaf, symbol| triples[leaf][symbol] = nonces[leaf][symbol]);
+        let (nonces, digests) = (&tree.nonces[span.first..], &tree.digests[span.first..]);
+        open_leaves(span, bits, &nonces[..span.leaves], &digests[..span.leaves], triples);
 
         // Bit 2 l is set if level l has a left sibling, and bit 2 l + 1 if it has a right one.
         // Walking the set bits avoids two unpredictable branches a level.
@@ -164,6 +166,39 @@ impl<const N: usize, S: AsMut<[u8]>> TriLeafTree<N, S> {
             *sibling = tree.nodes[level_start(size, level as u8) + ((edge >> level) ^ 1)];
         }
     }
+}
+
+/// Copies each leaf's digests to `out`, with the nonce in place of the opened one.
+#[inline]
+fn open_leaves<const N: usize>(
+    span: Span<N>,
+    bits: Bits<'_>,
+    nonces: &[Triple<N>],
+    digests: &[Triple<N>],
+    out: &mut [Triple<N>],
+) {
+    let open = |out: &mut Triple<N>, nonces: &Triple<N>, digests: &Triple<N>, symbol: usize| {
+        // Three writes and no branch, whatever the symbol.
+        let closed = if symbol == BREAK { [0, 1] } else { [1 - symbol, BREAK] };
+        out[closed[0]] = digests[closed[0]];
+        out[closed[1]] = digests[closed[1]];
+        out[symbol] = nonces[symbol];
+    };
+    open(&mut out[0], &nonces[0], &digests[0], BREAK);
+    // Eight leaves a byte make straight-line code with no bounds checks.
+    let leaves = nonces[1..].as_chunks::<8>().0.iter().zip(digests[1..].as_chunks::<8>().0);
+    let bytes = bits.whole_bytes().iter().zip(out[1..].as_chunks_mut::<8>().0);
+    for ((byte, out), (nonces, digests)) in bytes.zip(leaves) {
+        for bit in 0..8 {
+            open(&mut out[bit], &nonces[bit], &digests[bit], usize::from(byte >> (7 - bit) & 1));
+        }
+    }
+    // What is left is part of a byte, or the flag of a digest, which is a zero.
+    let (last, byte) = (span.leaves - 1, bits.last_byte().0.first().copied().unwrap_or(0));
+    for (bit, leaf) in (1 + 8 * bits.whole_bytes().len()..last).enumerate() {
+        open(&mut out[leaf], &nonces[leaf], &digests[leaf], usize::from(byte << bit >> 7));
+    }
+    open(&mut out[last], &nonces[last], &digests[last], BREAK);
 }
 
 /// The low 32 bits of `even` and of `odd`, in alternate bits.

@@ -4,7 +4,7 @@ use core::fmt;
 
 use lomos_hash::Kernel;
 
-use super::{digits, leaf, parent, proof_len};
+use super::{digits, leaf, proof_len};
 use crate::hashing::Public;
 use crate::{Bits, Error};
 
@@ -28,7 +28,7 @@ impl WinternitzRoot {
     fn verify_bits(&self, message: Bits<'_>, proof: &[u8]) -> Result<u32, Error> {
         let (slot, rest) = proof.split_first_chunk().ok_or(Error::ProofLength)?;
         let slot = u32::from_be_bytes(*slot);
-        let mut index = slot as usize;
+        let index = slot as usize;
         if index >= self.0.size() {
             return Err(Error::OutOfRange);
         }
@@ -40,14 +40,8 @@ impl WinternitzRoot {
 
         let digits = digits(&self.0.digest(randomizer, index, message));
         Kernel::current().finish_chains(&self.0.seeded, slot, &digits, &mut values);
-        let mut node = leaf(&self.0, index, &values);
-        for (level, sibling) in (1..).zip(siblings) {
-            let mut children = [*sibling; 2];
-            children[index & 1] = node;
-            index /= 2;
-            node = parent(&self.0, level, index, &children);
-        }
-        if node != self.0.root {
+        let leaf = leaf(&self.0, index, &values);
+        if Kernel::current().climb(&self.0.seeded, slot, leaf, siblings) != self.0.root {
             return Err(Error::BadProof);
         }
         Ok(slot)

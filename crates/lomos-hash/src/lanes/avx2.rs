@@ -23,6 +23,12 @@ fn compress(state: &[[Ymm; 4]; 2], block: &[[Ymm; 4]; 4]) -> [[Ymm; 4]; 2] {
     Vectors(Ymm(_mm256_setzero_si256())).compress(*state, *block)
 }
 
+/// One block in general registers, with the rotation that spares a copy of its input.
+#[target_feature(enable = "bmi1,bmi2")]
+pub(crate) fn compress_one(state: &mut [[u32; 1]; 8], block: &[[u32; 1]; 16]) {
+    super::portable::compress_lanes(state, block);
+}
+
 impl Ymm {
     intrinsics! {
         fn xor(self, other: Self) -> Self { Self(_mm256_xor_si256(self.0, other.0)) }

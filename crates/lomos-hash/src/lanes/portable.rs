@@ -22,25 +22,35 @@ pub(crate) const WIDE: usize = if cfg!(any(
     1
 };
 
+/// The compression function on a state and a block of `N` lanes.
+pub(crate) type Compress<const N: usize> = fn(&mut [[u32; N]; 8], &[[u32; N]; 16]);
+
 #[derive(Clone, Copy)]
-pub(crate) struct Portable<const N: usize>;
+struct Portable<const N: usize>(Compress<N>);
 
 #[inline(never)]
-pub(crate) fn run<const N: usize>(work: &mut impl Work, items: Range<usize>) {
-    work.run(Portable::<N>, items);
+pub(crate) fn run<const N: usize>(with: Compress<N>, work: &mut impl Work, items: Range<usize>) {
+    work.run(Portable(with), items);
 }
 
-pub(crate) fn compress_serial(state: &mut [u32; 8], blocks: &[[u8; 64]]) {
+pub(crate) fn compress_serial(with: Compress<1>, state: &mut [u32; 8], blocks: &[[u8; 64]]) {
     let mut lanes = state.map(|word| [word]);
     for block in blocks {
         let words = block.as_chunks().0;
-        compress_lanes(&mut lanes, &from_fn(|i| [u32::from_be_bytes(words[i])]));
+        with(&mut lanes, &from_fn(|i| [u32::from_be_bytes(words[i])]));
     }
     *state = lanes.map(|[word]| word);
 }
 
+/// A [`Compress`] for any CPU.
 #[inline(never)]
-fn compress_lanes<const N: usize>(state: &mut [[u32; N]; 8], block: &[[u32; N]; 16]) {
+pub(crate) fn compress<const N: usize>(state: &mut [[u32; N]; 8], block: &[[u32; N]; 16]) {
+    compress_lanes(state, block);
+}
+
+/// Inlined, so that it is compiled with the target features of its caller.
+#[inline(always)]
+pub(super) fn compress_lanes<const N: usize>(state: &mut [[u32; N]; 8], block: &[[u32; N]; 16]) {
     for lane in 0..N {
         macro_rules! column {
             ($rows:ident: $($i:literal)*) => { [$($rows[$i][lane]),*] };
@@ -106,7 +116,7 @@ impl<const N: usize> Lanes for Portable<N> {
     #[inline(always)]
     fn compress(self, state: [Self::Quad; 2], block: [Self::Quad; 4]) -> [Self::Quad; 2] {
         let mut state = from_fn(|i| state[i / 4][i % 4]);
-        compress_lanes(&mut state, &from_fn(|i| block[i / 4][i % 4]));
+        self.0(&mut state, &from_fn(|i| block[i / 4][i % 4]));
         from_fn(|quad| from_fn(|word| state[4 * quad + word]))
     }
 }
