@@ -46,6 +46,7 @@ enum Command {
     #[cfg(target_os = "linux")]
     TestMode(commands::test_mode::Args),
     Scl(commands::scl::Args),
+    Speed(commands::speed::Args),
 }
 
 impl Command {
@@ -64,6 +65,7 @@ impl Command {
             Self::TestMode(args) => commands::test_mode::run(args),
             Self::Check(args) => commands::check::run(args),
             Self::Scl(args) => commands::scl::run(args),
+            Self::Speed(args) => commands::speed::run(args),
         }
     }
 }

@@ -8,6 +8,7 @@ pub mod inspect;
 pub mod keygen;
 pub mod scl;
 pub mod sign;
+pub mod speed;
 #[cfg(target_os = "linux")]
 pub mod status;
 #[cfg(target_os = "linux")]

@@ -8,6 +8,7 @@ mod inspect;
 mod keygen;
 mod scl;
 mod sign;
+mod speed;
 mod support;
 mod usage;
 mod verify;

@@ -1,0 +1,222 @@
+//! `lomos speed`: what this box can do, for sizing one that has no compiler.
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use clap::builder::PossibleValuesParser;
+use lomos_hash::{Kernel, Path};
+use lomos_meter::streams::{Link, Load};
+use lomos_meter::{Case, Construction, Costs, Proofs, Samples, Traffic, blocks};
+use serde::Serialize;
+
+use super::Outcome;
+use crate::report;
+use crate::text::{bit_rate, safe, table};
+
+/// Measure how fast this box signs and verifies, and how many streams it can carry
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  lomos speed\n  lomos speed --hash-path portable --json")]
+pub struct Args {
+    /// The instructions to hash with; the default is the fastest that this CPU has
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Path::ALL.map(Path::name)))]
+    hash_path: Option<String>,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// The cases take turns, a whole tree each, until this has passed.
+const PROOF_TIME: Duration = Duration::from_secs(2);
+
+#[derive(Serialize)]
+struct Report {
+    cpu: String,
+    hash_path: &'static str,
+    hash_paths: Vec<&'static str>,
+    dependent_block_ns: f64,
+    parallel_block_ns: f64,
+    p256_sign_ns: u64,
+    p256_verify_ns: u64,
+    results: Vec<Operations>,
+    streams: Vec<Streams>,
+}
+
+/// Medians for one kind of tree and one message length.
+#[derive(Serialize)]
+struct Operations {
+    construction: &'static str,
+    hash_bytes: usize,
+    height: u8,
+    message_bits: usize,
+    prove_ns: u64,
+    verify_ns: u64,
+    /// Building a tree and signing its root, shared among the tree's messages.
+    setup_ns_per_message: u64,
+    proof_bytes: u64,
+}
+
+#[derive(Serialize)]
+struct Streams {
+    traffic: &'static str,
+    frames_per_second: u32,
+    signed_bits_per_second: u64,
+    sign: End,
+    verify: End,
+}
+
+#[derive(Serialize)]
+struct End {
+    /// The median on a frame's own path.
+    frame_ns: u64,
+    /// The mean, with trees and public-key operations.
+    total_ns: u64,
+    streams_per_core: u64,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let hash_paths: Vec<_> = Kernel::available().map(|kernel| kernel.path().name()).collect();
+    if let Some(name) = &args.hash_path {
+        let named =
+            Kernel::available().find(|kernel| kernel.path().name().eq_ignore_ascii_case(name));
+        named
+            .with_context(|| {
+                format!("this CPU has no {name} path; it has {}", hash_paths.join(", "))
+            })?
+            .select();
+    }
+
+    let tri_leaf =
+        [Construction::TriLeaf16, Construction::TriLeaf32].into_iter().flat_map(|construction| {
+            [8, 32, 128].map(|message_bits| Case { construction, height: 12, message_bits })
+        });
+    // A whole SV frame, in the tree that an SV stream uses.
+    let winternitz =
+        Case { construction: Construction::Winternitz, height: 9, message_bits: 8 * 126 };
+    let cases =
+        tri_leaf.chain([winternitz]).map(|case| Ok((case, Proofs::new(case)?, Costs::default())));
+    let mut cases = cases.collect::<Result<Vec<_>>>()?;
+    let (start, mut dependent, mut parallel) =
+        (Instant::now(), Samples::default(), Samples::default());
+    while dependent.0.is_empty() || start.elapsed() < PROOF_TIME {
+        cases.iter_mut().try_for_each(|(_, proofs, costs)| proofs.whole_tree(costs))?;
+        dependent.push(blocks::dependent_ns());
+        parallel.push(blocks::parallel_ns());
+    }
+
+    let tenths = |samples: Samples| (10.0 * samples.median()).round() / 10.0;
+    let report = Report {
+        cpu: lomos_meter::cpu_name(),
+        hash_path: Kernel::current().path().name(),
+        hash_paths,
+        dependent_block_ns: tenths(dependent),
+        parallel_block_ns: tenths(parallel),
+        p256_sign_ns: whole(cases[0].2.sign.median()),
+        p256_verify_ns: whole(cases[0].2.check.median()),
+        results: cases.iter().map(|(case, _, costs)| Operations::of(*case, costs)).collect(),
+        // An SV run is a whole number of trees, after enough frames for the trees to reach full size.
+        streams: vec![
+            Streams::measure(Traffic::Sv, 1024, 4096)?,
+            Streams::measure(Traffic::BusyGoose, 20, 200)?,
+        ],
+    };
+    report::print(&report, args.json)?;
+    Ok(Outcome::Good)
+}
+
+fn whole(value: f64) -> u64 {
+    value.round() as u64
+}
+
+impl Operations {
+    fn of(case: Case, costs: &Costs) -> Self {
+        let setup = costs.build.median() + costs.sign.median();
+        Self {
+            construction: case.construction.name(),
+            hash_bytes: case.construction.hash_bytes(),
+            height: case.height,
+            message_bits: case.message_bits,
+            prove_ns: whole(costs.prove.median()),
+            verify_ns: whole(costs.verify.median()),
+            setup_ns_per_message: whole(setup / case.capacity() as f64),
+            proof_bytes: whole(costs.proof_bytes.mean()),
+        }
+    }
+}
+
+impl Streams {
+    fn measure(traffic: Traffic, warm_up: usize, frames: usize) -> Result<Self> {
+        let mut link = Link::new(traffic, 0..1, true)?;
+        link.carry(warm_up)?;
+        let (loads, rate) = (link.carry(frames)?, f64::from(traffic.rate()));
+        let end = |load: &Load| End {
+            frame_ns: whole(load.frame.median()),
+            total_ns: whole(load.total()),
+            streams_per_core: (1e9 / (rate * load.total())) as u64,
+        };
+        Ok(Self {
+            traffic: traffic.name(),
+            frames_per_second: traffic.rate(),
+            signed_bits_per_second: whole(8.0 * rate * loads.wire_bytes.mean()),
+            sign: end(&loads.sign),
+            verify: end(&loads.verify),
+        })
+    }
+}
+
+fn micros(ns: u64) -> String {
+    format!("{:.2}", ns as f64 / 1e3)
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "CPU: {}", safe(&self.cpu))?;
+        writeln!(f, "Hash path: {} (this CPU has {})", self.hash_path, self.hash_paths.join(", "))?;
+        let (alone, together) = (self.dependent_block_ns, self.parallel_block_ns);
+        writeln!(f, "SHA-256 block: {alone} ns alone, {together} ns among many")?;
+        let (sign, verify) = (micros(self.p256_sign_ns), micros(self.p256_verify_ns));
+        writeln!(f, "P-256, once a setup: {sign} µs to sign, {verify} µs to verify\n")?;
+
+        let headings = [
+            "Tree",
+            ">Hash bytes",
+            ">Message bits",
+            ">Prove µs",
+            ">Verify µs",
+            ">Setup µs",
+            ">Proof bytes",
+        ];
+        let rows = self.results.iter().map(|row| {
+            let mut cells = vec![row.construction.into(), row.hash_bytes.to_string()];
+            cells.push(row.message_bits.to_string());
+            cells.extend([row.prove_ns, row.verify_ns, row.setup_ns_per_message].map(micros));
+            cells.push(row.proof_bytes.to_string());
+            cells
+        });
+        writeln!(f, "{}", table(&headings, rows))?;
+
+        let headings = [
+            "Stream",
+            ">Frames/s",
+            ">Signed",
+            ">Sign µs",
+            ">Verify µs",
+            ">A core signs",
+            ">A core verifies",
+        ];
+        let rows = self.streams.iter().map(|row| {
+            let ends = [&row.sign, &row.verify];
+            let mut cells = vec![row.traffic.into(), row.frames_per_second.to_string()];
+            cells.push(bit_rate(row.signed_bits_per_second as f64));
+            cells.extend(ends.map(|end| micros(end.frame_ns)));
+            cells.extend(ends.map(|end| format!("{} streams", end.streams_per_core)));
+            cells
+        });
+        writeln!(f, "{}", table(&headings, rows))?;
+        f.write_str(
+            "Times are medians for one message. A busy GOOSE stream has an event every second.\n\
+             The stream counts fill a core and leave out the sockets, so plan for fewer.\n\
+             `lomos check` gives the memory and bandwidth of a configuration.\n",
+        )
+    }
+}
