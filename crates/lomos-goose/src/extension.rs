@@ -41,16 +41,19 @@ impl<'a> Message<'a> {
 
     /// The longest contents that an extension can have on a port with this MTU. Zero in UDP.
     pub fn extension_room(&self, mtu: usize) -> usize {
-        if self.place().is_none() {
-            return 0;
-        }
+        self.room(mtu).unwrap_or(0)
+    }
+
+    /// `None` if not even an empty extension fits.
+    fn room(&self, mtu: usize) -> Option<usize> {
+        self.place()?;
         let lengths = ethernet::headers(self.frame).filter(|&(header, ..)| header == Header::Snap);
         let in_lengths = lengths.filter_map(|(_, at, _)| be16(self.frame, at));
         let in_mtu = ethernet::longest(self.frame, mtu).saturating_sub(self.frame.len());
         in_lengths
             .map(|length| MAX_802_3_LENGTH.saturating_sub(length).into())
             .fold(in_mtu.min(LOW_12.into()), usize::min)
-            .saturating_sub(PREFIX)
+            .checked_sub(PREFIX)
     }
 
     /// Writes the frame with an extension that holds `contents`, at the start of `out`.
@@ -58,7 +61,7 @@ impl<'a> Message<'a> {
     /// # Errors
     /// [`Error::ShortBuffer`], or [`Error::NoRoom`] if the result could not be undone.
     pub fn add_extension<'o>(&self, contents: &[u8], out: &'o mut [u8]) -> Result<&'o [u8], Error> {
-        let place = self.place().filter(|_| contents.len() <= self.extension_room(usize::MAX));
+        let place = self.place().filter(|_| Some(contents.len()) <= self.room(usize::MAX));
         let (before, after) = self.frame.split_at(place.ok_or(Error::NoRoom)?.start);
         let (at, len) = (self.link.payload + 4, (PREFIX + contents.len()) as u16);
         let original = [before[at] & 0x0F, before[at + 1], before[at + 2], before[at + 3]];

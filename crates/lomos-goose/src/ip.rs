@@ -3,7 +3,8 @@
 use core::net::IpAddr;
 use core::ops::Range;
 
-use crate::ethernet::{IPV4, Link};
+use crate::checksum::internet;
+use crate::ethernet::{self, Header, IPV4, Link};
 use crate::{Error, be16, concatenate};
 
 pub(crate) const UDP: u8 = 17;
@@ -140,6 +141,32 @@ impl<'a> IpFragment<'a> {
     /// Whether the payload ends with this fragment.
     pub fn is_last(&self) -> bool {
         !self.more
+    }
+
+    /// Whether the headers of two fragments give a receiver no reason to take one and discard the
+    /// other. They may differ only in length, offset, traffic class and the contents of HSR tags,
+    /// and their IPv4 checksums must be both right or both wrong.
+    pub fn agrees_with(&self, other: &IpFragment<'_>) -> bool {
+        if self.data != other.data || self.has_right_checksum() != other.has_right_checksum() {
+            return false;
+        }
+        let free_bits = |at: usize| match (at.checked_sub(self.ip.at), self.ip.is_v6) {
+            _ if (self.flags_at..self.flags_at + 2).contains(&at) => 0xFF,
+            (Some(1..=3 | 10 | 11), false) | (Some(4 | 5), true) => 0xFF,
+            (Some(0), true) => 0x0F,
+            (Some(1), true) => 0xF0,
+            _ => 0,
+        };
+        let mut from = 0;
+        let tags = ethernet::headers(self.packet).filter(|&(header, ..)| header == Header::Hsr);
+        tags.map(|(_, at, len)| at + 2..at + len).chain(Some(self.data..self.data)).all(|skipped| {
+            (core::mem::replace(&mut from, skipped.end)..skipped.start)
+                .all(|at| (self.packet[at] ^ other.packet[at]) & !free_bits(at) == 0)
+        })
+    }
+
+    fn has_right_checksum(&self) -> bool {
+        self.ip.is_v6 || internet(&[&self.packet[self.ip.at..self.data]]) == 0
     }
 
     /// From the first fragment and the whole `payload`, writes a frame for

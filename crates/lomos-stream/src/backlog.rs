@@ -72,8 +72,10 @@ impl<N> Parcel<N> {
         Arrival { bytes: &self.bytes, pieces: &self.pieces, tag: self.tag, at: self.at }
     }
 
+    /// Its memory, with its share of a queue that is up to half empty.
     fn cost(&self) -> usize {
-        size_of::<Self>()
+        2 * size_of::<Self>()
+            + size_of_val(&self.pieces[..])
             + self.arrival().frames().map(|(bytes, _)| bytes.len()).sum::<usize>()
             + self.bytes.len() * usize::from(!self.pieces.is_empty())
     }
@@ -118,10 +120,11 @@ impl<N> Backlog<N> {
         self.parcels.push_back(parcel);
     }
 
-    /// Takes the oldest parcel if the queue is past its bounds.
-    pub(crate) fn excess(&mut self, budget: &mut Budget) -> Option<Parcel<N>> {
-        let is_over =
-            self.parcels.len() > MAX_PARCELS || self.bytes > OWN_BYTES && budget.0 > SHARED_BYTES;
+    /// Takes the oldest parcel if the queue is past its bounds. A stream that anyone may have
+    /// invented `is_tentative`, and has no bytes of its own.
+    pub(crate) fn excess(&mut self, is_tentative: bool, budget: &mut Budget) -> Option<Parcel<N>> {
+        let is_past_own = is_tentative || self.bytes > OWN_BYTES;
+        let is_over = self.parcels.len() > MAX_PARCELS || is_past_own && budget.0 > SHARED_BYTES;
         if is_over { self.take(0, budget) } else { None }
     }
 
@@ -129,8 +132,9 @@ impl<N> Backlog<N> {
         let parcel = self.parcels.remove(index)?;
         self.bytes -= parcel.cost();
         budget.0 -= parcel.cost();
-        if self.parcels.is_empty() {
-            self.parcels.shrink_to(8);
+        // Or a trickle after a flood would keep the flood's memory, stream after stream.
+        if self.parcels.capacity() > 2 * self.parcels.len() + 4 {
+            self.parcels.shrink_to(self.parcels.len() * 3 / 2 + 4);
         }
         Some(parcel)
     }

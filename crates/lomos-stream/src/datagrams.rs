@@ -1,7 +1,8 @@
 //! Reassembly of IP fragments, which would otherwise be a way around enforcement.
 //!
 //! Fragments wait until their packet is whole, and then share its fate, unchanged. Overlapping
-//! fragments spoil their packet, since receivers disagree on which bytes win.
+//! fragments spoil their packet, since receivers disagree on which bytes win. So do fragments whose
+//! headers differ: a device might discard one, keep the other, and join it to a later packet.
 
 use alloc::collections::VecDeque;
 use alloc::vec;
@@ -37,7 +38,8 @@ pub(crate) struct Packet {
 }
 
 impl Datagrams {
-    /// Returns the fragment's packet once it is whole or spoilt.
+    /// Returns the fragment's packet once it is whole or spoilt. A second copy of a fragment comes
+    /// back alone, as a packet that is not whole.
     pub(crate) fn add(
         &mut self,
         fragment: &IpFragment<'_>,
@@ -45,13 +47,19 @@ impl Datagrams {
     ) -> Option<Packet> {
         let id = fragment.packet_id();
         let index = self.packets.iter().position(|packet| packet.id == id).unwrap_or_else(|| {
-            let (pieces, ranges, whole) = Default::default();
-            self.packets.push_back(Packet { id, at: arrival.at, pieces, ranges, len: None, whole });
+            self.packets.push_back(Packet::new(id, arrival.at));
             self.packets.len() - 1
         });
         let packet = &mut self.packets[index];
         let range = fragment.offset()..fragment.offset() + fragment.data().len();
+        let twin = packet.ranges.iter().position(|known| *known == range);
+        let twin = twin.and_then(|at| read(&packet.pieces[at]));
+        if twin.is_some_and(|twin| twin.data() == fragment.data()) {
+            let pieces = vec![(arrival.bytes.into(), arrival.tag)];
+            return Some(Packet { pieces, ..Packet::new(id, arrival.at) });
+        }
         let mut is_spoilt = packet.pieces.len() >= MAX_PIECES || range.is_empty();
+        is_spoilt |= packet.fragments().next().is_some_and(|first| !first.agrees_with(fragment));
         is_spoilt |=
             packet.ranges.iter().any(|known| known.start < range.end && range.start < known.end);
         is_spoilt |= fragment.is_last() && packet.len.replace(range.end).is_some();
@@ -87,7 +95,18 @@ impl Datagrams {
     }
 }
 
+fn read((bytes, _): &Piece) -> Option<IpFragment<'_>> {
+    match Frame::parse(bytes, &Ports::default()) {
+        Ok(Frame::IpFragment(fragment)) => Some(fragment),
+        _ => None,
+    }
+}
+
 impl Packet {
+    fn new(id: ([IpAddr; 2], u32), at: Instant) -> Self {
+        Self { id, at, pieces: Vec::new(), ranges: Vec::new(), len: None, whole: Vec::new() }
+    }
+
     pub(crate) fn is_whole(&self) -> bool {
         !self.whole.is_empty()
     }
@@ -98,11 +117,7 @@ impl Packet {
     }
 
     fn fragments(&self) -> impl Iterator<Item = IpFragment<'_>> {
-        let ports = Ports::default();
-        self.pieces.iter().filter_map(move |(bytes, _)| match Frame::parse(bytes, &ports) {
-            Ok(Frame::IpFragment(fragment)) => Some(fragment),
-            _ => None,
-        })
+        self.pieces.iter().filter_map(read)
     }
 
     fn assemble(&self, len: usize) -> Option<Vec<u8>> {

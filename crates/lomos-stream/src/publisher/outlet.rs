@@ -105,7 +105,7 @@ impl Outlet {
             return;
         }
         self.waiting.push(Parcel::new(arrival, ()), &mut shared.budget);
-        while let Some(parcel) = self.waiting.excess(&mut shared.budget) {
+        while let Some(parcel) = self.waiting.excess(false, &mut shared.budget) {
             self.drop(&parcel, Reason::Overflow, now, shared, sink);
         }
     }

@@ -134,7 +134,7 @@ impl Inlet {
 
     pub(super) fn hold(&mut self, parcel: Parcel<Hold>, context: &mut Context<'_, '_>) {
         self.held.push(parcel, &mut context.shared.budget);
-        while let Some(parcel) = self.held.excess(&mut context.shared.budget) {
+        while let Some(parcel) = self.held.excess(self.is_tentative(), &mut context.shared.budget) {
             self.give_up(&parcel, context);
         }
     }
