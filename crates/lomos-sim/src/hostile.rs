@@ -1,0 +1,246 @@
+//! One hostile run: a random substation, an adversary, and then a calm in which all must recover.
+
+use std::time::Duration;
+
+use lomos_goose::Kind;
+use lomos_stream::{Construction, Placement, PublisherConfig, Signing, SubscriberConfig};
+
+use crate::{Dice, Framing, Key, Network, Pace, Source, Tally, World, ms, subscriber_config, us};
+
+/// Trusted for a stream of its own, and in the adversary's hands.
+const ROGUE: Key = Key::new(0xBA);
+
+/// Sampled Values are the rarest only because their trees take the longest to build.
+const KINDS: [Kind; 12] = {
+    use Kind::{Goose, RoutedGoose, RoutedSv, Sv, Synchrophasor};
+    [
+        Goose,
+        Goose,
+        Goose,
+        Goose,
+        Goose,
+        Goose,
+        RoutedGoose,
+        RoutedGoose,
+        Synchrophasor,
+        Synchrophasor,
+        Sv,
+        RoutedSv,
+    ]
+};
+
+struct Run {
+    world: World,
+    /// Each honest stream, with its signer.
+    sources: Vec<(usize, Source)>,
+    signers: usize,
+    verifiers: Vec<SubscriberConfig>,
+    max_delay: Duration,
+    /// A signer with the rogue key, or a second one with the first signer's.
+    intruder: Option<usize>,
+    forgeries: u32,
+}
+
+/// Plays the run with this seed.
+///
+/// # Panics
+/// If a guarantee is broken, or a stream is not delivered again once the adversary has left.
+pub fn hostile_run(seed: u64) -> Tally {
+    let mut run = Run::new(seed);
+    for _ in 0..80 {
+        run.act();
+        let longest = run.world.dice.pick(&[us(200), ms(2), ms(20), ms(200)]);
+        let pause = run.world.dice.span(longest);
+        run.world.run_for(pause);
+    }
+    run.recover();
+    run.world.tally().clone()
+}
+
+fn any_source(number: u16, dice: &mut Dice) -> Source {
+    let mut source = Source::new(dice.pick(&KINDS), number);
+    source.framing = Framing::any(source.kind.is_routed(), dice);
+    source.data_len = dice.pick(&[8, 64, 64, 560, 1250]);
+    if source.data_len > 64 {
+        source.framing.fragment = source.framing.fragment.map(|_| 400);
+    }
+    source
+}
+
+fn any_publisher(key: Key, sources: &[Source], dice: &mut Dice) -> PublisherConfig {
+    let (mut config, mut signing) = (PublisherConfig::new(key.private()), Signing::default());
+    match dice.below(10) {
+        0 => signing.construction = Construction::TriLeaf,
+        1 => signing.construction = Construction::Winternitz,
+        2 | 3 => signing.placement = Placement::Detached,
+        _ => {}
+    }
+    config.unlisted = Some(signing);
+    if dice.percent(70) {
+        config.streams.extend(sources.iter().map(|source| (source.stream(), signing)));
+    }
+    config.reserve = dice.percent(40);
+    config.network.path_mtu = dice.pick(&[None, Some(576), Some(1280)]);
+    config
+}
+
+impl Run {
+    fn new(seed: u64) -> Self {
+        let mut world = World::new(seed);
+        let mut config = subscriber_config(&[ROGUE], &[Source::new(Kind::Goose, 99)]);
+        config.max_delay = world.dice.pick(&[ms(250), ms(1000)]);
+        config.anchor_life = world.dice.pick(&[config.anchor_life, 4 * config.max_delay]);
+
+        let (signers, mut sources) = (world.dice.pick(&[1, 1, 2]), Vec::new());
+        for signer in 0..signers {
+            let dice = &mut world.dice;
+            let key = if dice.percent(15) { Key::long } else { Key::new }(signer as u8);
+            let own: Vec<_> = (0..dice.pick(&[1, 1, 2]))
+                .map(|n| any_source(2 * signer as u16 + n, dice))
+                .collect();
+            match dice.percent(75) {
+                true => config.streams.extend(subscriber_config(&[key], &own).streams),
+                false => config.unlisted.keys.push(key.public()),
+            }
+            let publisher = any_publisher(key, &own, dice);
+            world.add_signer(publisher);
+            sources.extend(own.into_iter().map(|source| (signer, source)));
+        }
+        let intruder = world.dice.pick(&[None, None, Some(ROGUE), Some(ROGUE), Some(Key::new(0))]);
+        let intruder = intruder.map(|key| {
+            let config = any_publisher(key, &[], &mut world.dice);
+            world.add_signer(config)
+        });
+        let (max_delay, verifiers) = (config.max_delay, vec![config; world.dice.pick(&[1, 2, 3])]);
+        for config in &verifiers {
+            let is_behind_router = world.dice.percent(40);
+            world.add_verifier(config.clone(), is_behind_router);
+        }
+        world.network = Network::hostile(max_delay, &mut world.dice);
+        Self { world, sources, signers, verifiers, max_delay, intruder, forgeries: 0 }
+    }
+
+    fn act(&mut self) {
+        let world = &mut self.world;
+        let (signer, source) = {
+            let index = world.dice.below(self.sources.len());
+            let (signer, source) = &mut self.sources[index];
+            (*signer, source)
+        };
+        let verifier = world.dice.below(self.verifiers.len());
+        match world.dice.below(400) {
+            0..80 => _ = world.publish(signer, source, true),
+            80..260 => _ = world.publish(signer, source, false),
+            260..262 => {
+                for _ in 0..80 {
+                    world.publish(signer, source, true);
+                    world.run_for(us(100));
+                }
+            }
+            262..266 => {
+                world.kill_signer(signer);
+                let outage = world.dice.pick(&[ms(0), ms(0), ms(300)]);
+                world.run_for(outage);
+                world.start_signer(signer);
+            }
+            266..274 => {
+                world.kill_verifier(verifier);
+                let outage = world.dice.pick(&[ms(0), ms(0), ms(300)]);
+                world.run_for(outage);
+                world.start_verifier(verifier);
+                self.replay(30);
+            }
+            274 => {
+                let entropy = &mut Dice::new(world.dice.below(usize::MAX) as u64).0;
+                world.signer(signer, |half, now, sink| half.restart(now, entropy, sink).unwrap());
+            }
+            275..278 => {
+                let entropy = &mut Dice::new(world.dice.below(usize::MAX) as u64).0;
+                world.verifier(verifier, |half, now, sink| {
+                    half.restart(now, entropy, sink).unwrap()
+                });
+            }
+            278..286 => {
+                let wall_time = world.dice.span(Duration::from_secs(1 << 33));
+                world.signer(signer, |publisher, now, _| publisher.set_wall_time(now, wall_time));
+            }
+            286..294 => {
+                if world.dice.percent(50) {
+                    let mut revoked = self.verifiers[verifier].clone();
+                    revoked.unlisted.keys.clear();
+                    revoked.streams.remove(&source.stream());
+                    world.reconfigure(verifier, revoked);
+                    world.publish(signer, source, true);
+                    world.run_for(ms(5));
+                }
+                world.reconfigure(verifier, self.verifiers[verifier].clone());
+            }
+            294..312 => world.network = Network::hostile(self.max_delay, &mut world.dice),
+            312..320 => {
+                let build = world.dice.pick(&[ms(1), ms(5), ms(300)]);
+                world.pace = Pace { build, signature: world.dice.pick(&[us(50), ms(3), ms(80)]) };
+            }
+            320 if world.dice.percent(25) => world.run_for(Duration::from_secs(70)),
+            321..360 => self.replay(6),
+            _ => {
+                let forger = source.forger();
+                self.forge(forger);
+            }
+        }
+    }
+
+    /// Sends recorded frames again: a stretch of the recent past, or of any time.
+    fn replay(&mut self, count: usize) {
+        let len = self.world.recorded().len();
+        let reach = self.world.dice.pick(&[count, 10 * count, len]);
+        let start = len.saturating_sub(self.world.dice.below(reach + 1));
+        for index in start..len.min(start + count) {
+            let frame = self.world.recorded()[index].clone();
+            self.world.inject(&frame);
+        }
+    }
+
+    /// Sends a message that the device did not: unsigned, or through the intruder's signer.
+    fn forge(&mut self, mut forger: Source) {
+        self.forgeries += 1;
+        forger.st_num = 1_000_000 + self.forgeries;
+        let Some(intruder) = self.intruder.filter(|_| self.world.dice.percent(70)) else {
+            forger.framing.vlan_tags = self.world.dice.below(4);
+            return forger.event().iter().for_each(|frame| self.world.inject(frame));
+        };
+        if self.world.dice.percent(40) {
+            let victim = self.world.dice.percent(50).then_some(forger.number);
+            forger = Source::new(Kind::Goose, 99);
+            (forger.st_num, forger.also_names) = (self.forgeries, victim);
+        }
+        self.world.publish(intruder, &mut forger, true);
+    }
+
+    fn recover(&mut self) {
+        let world = &mut self.world;
+        (world.network, world.pace) = Default::default();
+        self.intruder.into_iter().for_each(|intruder| world.kill_signer(intruder));
+        world.drain();
+        world.run_for(ms(1100) + self.max_delay);
+        let events: Vec<_> = self
+            .sources
+            .iter_mut()
+            .map(|(signer, source)| (world.publish(*signer, source, true), source.clone()))
+            .collect();
+        world.run_for(ms(1100));
+        for (event, source) in events {
+            let stream = source.stream();
+            for verifier in 0..self.verifiers.len() {
+                let is_delivered = world.delivered(verifier, event).is_some();
+                world.verifier(verifier, |subscriber, now, _| {
+                    let status = subscriber.streams(now).find(|status| status.stream == stream);
+                    assert!(is_delivered, "G9: {source:?} does not recover: {status:?}");
+                });
+            }
+        }
+        (0..self.signers).for_each(|signer| world.kill_signer(signer));
+        world.drain();
+        world.run_for(ms(1100));
+        world.check_nothing_is_held();
+    }
+}

@@ -1,0 +1,85 @@
+//! Runs the simulator from the command line.
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::panic::catch_unwind;
+use std::process::ExitCode;
+
+use lomos_goose::Kind;
+use lomos_sim::{Tally, figures, hostile_run, ms};
+
+const USAGE: &str = "\
+Usage: lomos-sim hostile RUNS [FIRST_SEED]   play seeded hostile runs, checking every guarantee
+       lomos-sim figures                     measure what loss, bursts and restarts cost
+
+Example: cargo run -p lomos-sim -- hostile 10000";
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let words: Vec<&str> = arguments.iter().map(|word| word.to_str().unwrap_or("")).collect();
+    let seeds = |runs: &str, first: &str| {
+        let first: u64 = first.parse().ok()?;
+        Some(first..first.checked_add(runs.parse().ok()?)?)
+    };
+    let out = &mut io::stdout();
+    let outcome = match words[..] {
+        ["hostile", runs] => seeds(runs, "0").map(|seeds| hostile(seeds, out)),
+        ["hostile", runs, first] => seeds(runs, first).map(|seeds| hostile(seeds, out)),
+        ["figures"] => Some(measure(out).map(|()| true)),
+        ["--help" | "-h"] => Some(writeln!(out, "{USAGE}").map(|()| true)),
+        _ => None,
+    };
+    match outcome {
+        Some(Ok(is_clean)) => ExitCode::from(u8::from(!is_clean)),
+        Some(Err(_)) => ExitCode::from(2),
+        None => {
+            eprintln!("{USAGE}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Returns whether every run kept every guarantee.
+fn hostile(seeds: Range<u64>, out: &mut impl Write) -> io::Result<bool> {
+    let (mut total, mut failed) = (Tally::default(), 0);
+    for seed in seeds.clone() {
+        match catch_unwind(|| hostile_run(seed)) {
+            Ok(tally) => total += tally,
+            Err(_) => {
+                failed += 1;
+                writeln!(out, "failed: repeat it with `lomos-sim hostile 1 {seed}`")?;
+            }
+        }
+    }
+    let Tally { signed, arrived, delivered, opened, restarts, refused } = total;
+    writeln!(out, "{} runs, {failed} failed, {restarts} restarts", seeds.end - seeds.start)?;
+    writeln!(out, "{signed} messages signed, {opened} leaves and slots opened")?;
+    writeln!(out, "{arrived} frames reached verifiers, {delivered} messages were delivered")?;
+    for (reason, count) in refused {
+        writeln!(out, "{count:>10} refused as {}", reason.name())?;
+    }
+    Ok(failed == 0)
+}
+
+fn measure(out: &mut impl Write) -> io::Result<()> {
+    for kind in [Kind::Goose, Kind::Sv] {
+        let runs = (0..5).map(|seed| figures::under_loss(seed, kind, 20_000));
+        let (arrived, delivered) = runs.fold((0, 0), |sum, run| (sum.0 + run.0, sum.1 + run.1));
+        writeln!(out, "10% loss, {kind}: {delivered} delivered of {arrived} that arrived")?;
+    }
+    for build in [ms(5), ms(50), ms(100)] {
+        let (delivered, delay) = figures::burst(0, build);
+        writeln!(out, "burst, {build:?} a build: {delivered} of 1000, longest delay {delay:.1?}")?;
+    }
+    for (side, of_signer) in [("signer", true), ("verifier", false)] {
+        let times: Option<Vec<_>> =
+            (0..100).map(|seed| figures::recovery(seed, of_signer)).collect();
+        match times.and_then(|times| times.into_iter().max()) {
+            Some(worst) => {
+                writeln!(out, "{side} restart: delivered within {worst:.1?}, 100 times")?
+            }
+            None => writeln!(out, "{side} restart: an event was not delivered")?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,393 @@
+//! Bridges, their clocks and their workers, on virtual time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use lomos_stream::{
+    Instant, Output, Publisher, PublisherConfig, PublisherJob, Sink, Subscriber, SubscriberConfig,
+    SubscriberJob,
+};
+
+use crate::oracle::Oracle;
+use crate::{Device, Dice, Frames, Network, Source, Tally, ms, rewrite, us};
+
+/// How long jobs take on a bridge's worker.
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    /// Building or wiping the trees of one setup.
+    pub build: Duration,
+    /// Making or checking one signature.
+    pub signature: Duration,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self { build: ms(5), signature: us(500) }
+    }
+}
+
+/// A monotonic clock with an origin of its own, up to 100 ppm fast or slow.
+#[derive(Clone, Copy)]
+struct Clock {
+    origin: i128,
+    per_million: i128,
+}
+
+impl Clock {
+    fn new(dice: &mut Dice) -> Self {
+        let origin = dice.span(Duration::from_secs(1000)).as_nanos() as i128;
+        Self { origin, per_million: 1_000_000 + dice.pick(&[-100, -30, 0, 30, 100]) }
+    }
+
+    fn read(self, now: Duration) -> Instant {
+        let elapsed = now.as_nanos() as i128 * self.per_million / 1_000_000;
+        Instant::from_nanos((self.origin + elapsed) as i64)
+    }
+
+    /// The first time at which it reads `reading` or more.
+    fn reaches(self, reading: Instant) -> Duration {
+        let elapsed = (i128::from(reading.as_nanos()) - self.origin).max(0) as u128;
+        Duration::from_nanos((elapsed * 1_000_000).div_ceil(self.per_million as u128) as u64)
+    }
+}
+
+struct Bridge<H, C> {
+    /// `None` while it is down.
+    half: Option<H>,
+    config: C,
+    clock: Clock,
+    /// Counts its starts, so that a killed bridge's jobs die with it.
+    life: u64,
+    /// When its signature worker and its build worker are free.
+    free: [Duration; 2],
+}
+
+impl<H, C> Bridge<H, C> {
+    fn new(config: C, dice: &mut Dice) -> Self {
+        Self { half: None, config, clock: Clock::new(dice), life: 0, free: [ms(0); 2] }
+    }
+
+    fn kill(&mut self) {
+        (self.half, self.life, self.free) = (None, self.life + 1, [ms(0); 2]);
+    }
+
+    /// When a job that is handed out now will be done.
+    fn queue(&mut self, is_build: bool, pace: Pace, now: Duration) -> Duration {
+        let free = &mut self.free[usize::from(is_build)];
+        *free = now.max(*free) + if is_build { pace.build } else { pace.signature };
+        *free
+    }
+}
+
+/// What lies around a verifier.
+struct Bay {
+    is_behind_router: bool,
+    device: Device,
+    /// The tags of frames that have been handled and have not ended yet.
+    in_hand: BTreeSet<u64>,
+}
+
+enum Event {
+    ToSigner(usize, Vec<u8>),
+    ToVerifier(usize, Vec<u8>),
+    SignerJob(usize, u64, Box<PublisherJob>),
+    VerifierJob(usize, u64, Box<SubscriberJob>),
+}
+
+/// Signers and enforcing verifiers on one network. Every step panics if it breaks a guarantee.
+pub struct World {
+    /// The run's chance.
+    pub dice: Dice,
+    /// What happens to frames from now on.
+    pub network: Network,
+    /// How long jobs take from now on.
+    pub pace: Pace,
+    now: Duration,
+    events: BTreeMap<(Duration, u64), Event>,
+    next_event: u64,
+    signers: Vec<Bridge<Publisher, PublisherConfig>>,
+    verifiers: Vec<Bridge<Subscriber, SubscriberConfig>>,
+    bays: Vec<Bay>,
+    recorded: Frames,
+    oracle: Oracle,
+}
+
+impl World {
+    /// An empty world with a clean network.
+    pub fn new(seed: u64) -> Self {
+        Self {
+            dice: Dice::new(seed),
+            network: Network::default(),
+            pace: Pace::default(),
+            now: Duration::ZERO,
+            events: BTreeMap::new(),
+            next_event: 0,
+            signers: Vec::new(),
+            verifiers: Vec::new(),
+            bays: Vec::new(),
+            recorded: Vec::new(),
+            oracle: Oracle::default(),
+        }
+    }
+
+    /// The true time since the world began.
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// What has happened so far.
+    pub fn tally(&self) -> &Tally {
+        &self.oracle.tally
+    }
+
+    /// When a verifier's device received a message.
+    pub fn delivered(&self, verifier: usize, message: usize) -> Option<Duration> {
+        self.oracle.deliveries.get(&(verifier, message)).copied()
+    }
+
+    /// Every frame that a bridge has sent.
+    pub fn recorded(&self) -> &Frames {
+        &self.recorded
+    }
+
+    /// Starts a signer, and returns its number.
+    pub fn add_signer(&mut self, config: PublisherConfig) -> usize {
+        self.signers.push(Bridge::new(config, &mut self.dice));
+        self.start_signer(self.signers.len() - 1);
+        self.signers.len() - 1
+    }
+
+    /// Starts a verifier, and returns its number.
+    pub fn add_verifier(&mut self, config: SubscriberConfig, is_behind_router: bool) -> usize {
+        self.verifiers.push(Bridge::new(config, &mut self.dice));
+        let (device, in_hand) = Default::default();
+        self.bays.push(Bay { is_behind_router, device, in_hand });
+        self.start_verifier(self.verifiers.len() - 1);
+        self.verifiers.len() - 1
+    }
+
+    /// As `kill -9` does.
+    pub fn kill_signer(&mut self, index: usize) {
+        self.signers[index].kill();
+    }
+
+    /// As `kill -9` does.
+    pub fn kill_verifier(&mut self, index: usize) {
+        self.verifiers[index].kill();
+        self.bays[index].in_hand.clear();
+    }
+
+    /// Boots a signer that is down.
+    pub fn start_signer(&mut self, index: usize) {
+        let signer = &mut self.signers[index];
+        if signer.half.is_none() {
+            self.oracle.tally.restarts += u64::from(signer.life > 0);
+            signer.clock = Clock::new(&mut self.dice);
+            let (config, now) = (signer.config.clone(), signer.clock.read(self.now));
+            signer.half = Some(Publisher::new(config, now, &mut self.dice.0).expect("valid"));
+            self.signer(index, |_, _, _| {});
+        }
+    }
+
+    /// Boots a verifier that is down.
+    pub fn start_verifier(&mut self, index: usize) {
+        let verifier = &mut self.verifiers[index];
+        if verifier.half.is_none() {
+            self.oracle.tally.restarts += u64::from(verifier.life > 0);
+            verifier.clock = Clock::new(&mut self.dice);
+            let (config, now) = (verifier.config.clone(), verifier.clock.read(self.now));
+            verifier.half = Some(Subscriber::new(config, now, &mut self.dice.0).expect("valid"));
+            self.verifier(index, |subscriber, now, sink| subscriber.tick(now, sink));
+        }
+    }
+
+    /// Reloads a verifier's configuration.
+    pub fn reconfigure(&mut self, index: usize, config: SubscriberConfig) {
+        self.verifiers[index].config = config.clone();
+        self.verifier(index, |half, now, sink| half.reconfigure(config, now, sink).expect("valid"));
+    }
+
+    /// Gives a signer a message from its device, and returns the message's number.
+    pub fn publish(&mut self, signer: usize, source: &mut Source, is_event: bool) -> usize {
+        let frames = if is_event { source.event() } else { source.repeat() };
+        let number = self.oracle.publish(source, &frames);
+        self.signer(signer, |publisher, now, sink| {
+            frames
+                .iter()
+                .for_each(|frame| publisher.handle_tagged(frame, number as u64, now, sink));
+        });
+        number
+    }
+
+    /// Puts a frame before every bridge at once.
+    pub fn inject(&mut self, frame: &[u8]) {
+        for index in 0..self.signers.len() {
+            self.schedule(self.now, Event::ToSigner(index, frame.into()));
+        }
+        for index in 0..self.verifiers.len() {
+            self.schedule(self.now, Event::ToVerifier(index, frame.into()));
+        }
+    }
+
+    /// Lets time pass.
+    pub fn run_for(&mut self, span: Duration) {
+        let end = self.now + span;
+        loop {
+            let signers = self
+                .signers
+                .iter()
+                .map(|signer| Some(signer.clock.reaches(signer.half.as_ref()?.next_deadline()?)));
+            let verifiers = self.verifiers.iter().map(|verifier| {
+                Some(verifier.clock.reaches(verifier.half.as_ref()?.next_deadline()?))
+            });
+            let timers = signers.chain(verifiers).zip(0..);
+            let timer = timers.filter_map(|(at, index)| Some((at?, index))).min();
+            let event = self.events.first_key_value().map(|(&(at, _), _)| at);
+            match (timer.filter(|&(at, _)| at <= end), event.filter(|&at| at <= end)) {
+                (Some((at, index)), event) if event.is_none_or(|event| at <= event) => {
+                    self.now = self.now.max(at);
+                    self.tick(index);
+                }
+                (_, Some(at)) => {
+                    self.now = at;
+                    self.events.pop_first().into_iter().for_each(|(_, event)| self.happen(event));
+                }
+                _ => return self.now = end,
+            }
+        }
+    }
+
+    /// Lets every frame and job that is under way arrive.
+    pub fn drain(&mut self) {
+        let last = self.events.last_key_value().map_or(self.now, |(&(at, _), _)| at);
+        self.run_for(last - self.now);
+    }
+
+    /// Checks that verifiers hold nothing, as they must once the network has been still.
+    pub fn check_nothing_is_held(&self) {
+        assert!(self.bays.iter().all(|bay| bay.in_hand.is_empty()), "a frame is held for ever");
+    }
+
+    /// Signers are counted first, then verifiers.
+    fn tick(&mut self, index: usize) {
+        let (deadline, clock) = match index.checked_sub(self.signers.len()) {
+            None => {
+                self.signer(index, |publisher, now, sink| publisher.tick(now, sink));
+                let signer = &self.signers[index];
+                (signer.half.as_ref().and_then(Publisher::next_deadline), signer.clock)
+            }
+            Some(index) => {
+                self.verifier(index, |subscriber, now, sink| subscriber.tick(now, sink));
+                let verifier = &self.verifiers[index];
+                (verifier.half.as_ref().and_then(Subscriber::next_deadline), verifier.clock)
+            }
+        };
+        assert!(deadline.is_none_or(|at| at > clock.read(self.now)), "G9: a timer spins");
+    }
+
+    fn happen(&mut self, event: Event) {
+        match event {
+            Event::ToSigner(index, frame) => self.signer(index, |half, _, _| half.hear(&frame)),
+            Event::ToVerifier(index, frame) if self.verifiers[index].half.is_some() => {
+                self.oracle.tally.arrived += 1;
+                let (tag, bay) = (self.oracle.tally.arrived, &mut self.bays[index]);
+                let frame = if bay.is_behind_router { rewrite(&frame) } else { frame };
+                bay.in_hand.insert(tag);
+                self.verifier(index, |half, now, sink| half.handle_tagged(&frame, tag, now, sink));
+            }
+            Event::SignerJob(index, life, job) if life == self.signers[index].life => {
+                self.signer(index, |publisher, now, sink| publisher.finish(*job, now, sink));
+            }
+            Event::VerifierJob(index, life, job) if life == self.verifiers[index].life => {
+                self.verifier(index, |subscriber, now, sink| subscriber.finish(*job, now, sink));
+            }
+            _ => {}
+        }
+    }
+
+    /// Lets `act` call a signer that is up, and carries out what comes of it.
+    pub fn signer(
+        &mut self,
+        index: usize,
+        act: impl FnOnce(&mut Publisher, Instant, &mut Sink<'_>),
+    ) {
+        let Bridge { half: Some(publisher), config, clock, .. } = &mut self.signers[index] else {
+            return;
+        };
+        let (now, mut sent) = (clock.read(self.now), Vec::new());
+        act(publisher, now, &mut |output| {
+            let (frame, message) = match output {
+                Output::Forward { frame, tag, .. } => (frame, Some(tag as usize)),
+                Output::Record { frame, .. } => (frame, None),
+                _ => return,
+            };
+            self.oracle.send(frame, message, config, self.now);
+            sent.push(frame.to_vec());
+        });
+        for mut job in std::iter::from_fn(|| publisher.next_job(now)).collect::<Vec<_>>() {
+            job.run(&mut self.dice.0);
+            let done = self.signers[index].queue(job.is_build(), self.pace, self.now);
+            self.schedule(done, Event::SignerJob(index, self.signers[index].life, job.into()));
+        }
+        self.transmit(sent, self.verifiers.len(), Event::ToVerifier);
+    }
+
+    /// Lets `act` call a verifier that is up, and carries out what comes of it.
+    pub fn verifier(
+        &mut self,
+        index: usize,
+        act: impl FnOnce(&mut Subscriber, Instant, &mut Sink<'_>),
+    ) {
+        let Bridge { half: Some(subscriber), config, clock, .. } = &mut self.verifiers[index]
+        else {
+            return;
+        };
+        let (bay, mut sent) = (&mut self.bays[index], Vec::new());
+        act(subscriber, clock.read(self.now), &mut |output| {
+            match output {
+                Output::Forward { frame, .. } => {
+                    if let Some(content) = bay.device.receive(frame) {
+                        self.oracle.deliver(&content, index, config, self.now);
+                    }
+                }
+                Output::Record { frame, .. } => sent.push(frame.to_vec()),
+                Output::Refused { reason, .. } => {
+                    *self.oracle.tally.refused.entry(reason).or_default() += 1;
+                }
+                _ => {}
+            }
+            if let Output::Forward { tag, .. }
+            | Output::Dropped { tag, .. }
+            | Output::Consumed { tag, .. } = output
+            {
+                assert!(bay.in_hand.remove(&tag), "a frame ends twice");
+            }
+        });
+        for mut job in std::iter::from_fn(|| subscriber.next_job()).collect::<Vec<_>>() {
+            job.run();
+            let done = self.verifiers[index].queue(false, self.pace, self.now);
+            self.schedule(done, Event::VerifierJob(index, self.verifiers[index].life, job.into()));
+        }
+        self.transmit(sent, self.signers.len(), Event::ToSigner);
+    }
+
+    fn transmit(&mut self, frames: Frames, receivers: usize, event: fn(usize, Vec<u8>) -> Event) {
+        for frame in frames {
+            self.recorded.push(frame);
+            for receiver in 0..receivers {
+                let last = self.recorded.len() - 1;
+                let earlier = &self.recorded[last.saturating_sub(self.dice.below(16))];
+                for (delay, copy) in
+                    self.network.carry(&self.recorded[last], earlier, &mut self.dice)
+                {
+                    self.schedule(self.now + delay, event(receiver, copy));
+                }
+            }
+        }
+    }
+
+    fn schedule(&mut self, at: Duration, event: Event) {
+        self.next_event += 1;
+        self.events.insert((at, self.next_event), event);
+    }
+}

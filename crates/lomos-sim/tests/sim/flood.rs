@@ -1,0 +1,63 @@
+//! G9: established streams under 20,000 forgeries a second, with slow signature checks.
+
+use crate::*;
+
+/// A forgery that is as close as can be to the last genuine frame of its kind.
+fn forgery(part: Part, source: &Source, world: &mut World) -> Option<Vec<u8>> {
+    let genuine = world.recorded().iter().rfind(|frame| Part::of(frame) == part)?.clone();
+    let (noise, is_ahead) = (world.dice.below(1 << 24) as u64 + 1, world.dice.percent(50));
+    Some(match part {
+        Part::Setup => renumbered(&genuine, source, 1000 + noise),
+        Part::Message if source.kind.is_routed() => source.forger().event().remove(0),
+        // A setup that may be yet to come makes it wait, and prompts challenges.
+        Part::Message if is_ahead => edited(&genuine, |proof| proof[20] = 1),
+        _ => edited(&genuine, |bytes| {
+            bytes
+                .iter_mut()
+                .rev()
+                .zip(noise.to_le_bytes())
+                .for_each(|(byte, noise)| *byte ^= noise);
+        }),
+    })
+}
+
+#[test]
+fn an_established_stream_loses_nothing_to_a_flood() {
+    for kind in [Kind::Goose, Kind::RoutedSv] {
+        let (mut world, mut source) = (World::new(1), Source::new(kind, 1));
+        world.pace.signature = ms(5);
+        world.add_signer(signing(KEY, &source));
+        world.add_verifier(trusting(&[KEY], &source), false);
+        world.run_for(ms(200));
+        world.publish(0, &mut source, true);
+        world.run_for(ms(500));
+
+        let proofs = if kind.is_routed() { Part::Proof } else { Part::Message };
+        let parts = [Part::Message, proofs, Part::Setup, Part::Answer, Part::Challenge];
+        let mut forgeries = Vec::new();
+        for step in 0..1500 {
+            if step % 10 == 0 {
+                let twenty = parts.iter().cycle().take(20);
+                forgeries =
+                    twenty.map(|&part| forgery(part, &source, &mut world).unwrap()).collect();
+            }
+            forgeries.iter().for_each(|frame| world.inject(frame));
+            let event = world.publish(0, &mut source, true);
+            world.run_for(ms(1));
+            assert!(world.delivered(0, event).is_some(), "{kind} event {step} was delayed or lost");
+        }
+    }
+}
+
+#[test]
+fn invented_streams_do_not_evict_an_established_one() {
+    let mut source = goose();
+    let mut rig = steady_with(&mut source, |_, config| {
+        config.unlisted = config.streams.pop_first().unwrap().1;
+    });
+    for number in 2..3000 {
+        rig.receive(&Source::new(Kind::Goose, number).event());
+    }
+    assert!(rig.subscriber.streams(rig.now).count() <= 1025);
+    assert_flows(&mut rig, &mut source);
+}

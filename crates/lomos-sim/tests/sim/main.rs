@@ -1,0 +1,154 @@
+//! The rules of the protocol, one scenario each. `cargo xtask mutate` shows that each test fails
+//! when its rule is taken out.
+
+mod anchors;
+mod flood;
+mod framings;
+mod freshness;
+mod holding;
+mod memory;
+mod order;
+mod policy;
+mod records;
+mod runs;
+mod supply;
+
+use lomos_goose::{Frame, Kind, Ports};
+use lomos_sim::*;
+use lomos_stream::*;
+
+const KEY: Key = Key::new(1);
+const OTHER_KEY: Key = Key::new(2);
+const NOTHING: Frames = Vec::new();
+
+fn goose() -> Source {
+    Source::new(Kind::Goose, 1)
+}
+
+fn secs(seconds: u64) -> std::time::Duration {
+    ms(1000 * seconds)
+}
+
+fn trusting(keys: &[Key], source: &Source) -> SubscriberConfig {
+    subscriber_config(keys, std::slice::from_ref(source))
+}
+
+fn signing(key: Key, source: &Source) -> PublisherConfig {
+    publisher_config(key, std::slice::from_ref(source))
+}
+
+/// A rig for one stream, between whose halves nothing has passed.
+fn cold(source: &Source) -> Rig {
+    Rig::new(signing(KEY, source), trusting(&[KEY], source))
+}
+
+/// A rig in steady state.
+fn steady(source: &mut Source) -> Rig {
+    steady_with(source, |_, _| {})
+}
+
+fn steady_with(source: &mut Source, edit: impl FnOnce(&mut Signing, &mut SubscriberConfig)) -> Rig {
+    let (mut publisher, mut subscriber) = (signing(KEY, source), trusting(&[KEY], source));
+    edit(publisher.streams.get_mut(&source.stream()).unwrap(), &mut subscriber);
+    let mut rig = Rig::new(publisher, subscriber);
+    rig.settle(std::slice::from_mut(source));
+    assert_eq!(rig.refused, []);
+    rig
+}
+
+fn detached(signing: &mut Signing, _: &mut SubscriberConfig) {
+    signing.placement = Placement::Detached;
+}
+
+fn entropy(rig: &mut Rig) -> Dice {
+    Dice::new(rig.dice.below(usize::MAX) as u64)
+}
+
+/// Another signer on the rig's clock, to be swapped with the rig's own.
+fn spare_signer(rig: &mut Rig, config: PublisherConfig) -> Publisher {
+    Publisher::new(config, rig.now, &mut rig.dice.0).unwrap()
+}
+
+/// Returns the new run's setups.
+fn restart_signer(rig: &mut Rig) -> Frames {
+    let dice = &mut entropy(rig);
+    rig.signer(|publisher, now, sink| publisher.restart(now, &mut dice.0, sink).unwrap())
+}
+
+fn restart_verifier(rig: &mut Rig) {
+    let dice = &mut entropy(rig);
+    rig.verifier(|subscriber, now, sink| subscriber.restart(now, &mut dice.0, sink).unwrap());
+}
+
+fn reconfigure(rig: &mut Rig, config: SubscriberConfig) {
+    rig.verifier(|subscriber, now, sink| subscriber.reconfigure(config, now, sink).unwrap());
+}
+
+fn status(rig: &Rig) -> SubscribedStream {
+    rig.subscriber.streams(rig.now).next().unwrap()
+}
+
+/// What the proof among these frames says.
+fn claim(frames: &[Vec<u8>]) -> Claim {
+    let peek = |frame: &Vec<u8>| Claim::peek(&Frame::parse(frame, &Ports::default()).ok()?);
+    frames.iter().find_map(peek).unwrap().1
+}
+
+/// The frame with its record, or its inline proof, edited.
+fn edited(frame: &[u8], edit: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let (ports, out, plain) = (Ports::default(), &mut [0; 2000], &mut [0; 2000]);
+    let apply = |bytes: &[u8]| {
+        let mut bytes = bytes.to_vec();
+        edit(&mut bytes);
+        bytes
+    };
+    match Frame::parse(frame, &ports).unwrap() {
+        Frame::Record(record) => record.route().write(&[&apply(record.payload())], out),
+        Frame::Message(wire) => match Frame::parse(wire.remove_extension(plain).unwrap(), &ports) {
+            Ok(Frame::Message(plain)) => {
+                plain.add_extension(&apply(wire.extension().unwrap()), out)
+            }
+            _ => unreachable!(),
+        },
+        _ => unreachable!(),
+    }
+    .unwrap()
+    .into()
+}
+
+/// The frame with the end of its signature or proof changed.
+fn spoilt(frame: &[u8]) -> Vec<u8> {
+    edited(frame, |bytes| *bytes.last_mut().unwrap() ^= 1)
+}
+
+/// Where the run id is in a setup of this stream. The number, times and lifetime follow it.
+fn terms_at(source: &Source) -> usize {
+    18 + source.stream().encode(&mut [0; _]).len()
+}
+
+/// A setup with another number, which nobody has signed.
+fn renumbered(setup: &[u8], source: &Source, number: u64) -> Vec<u8> {
+    edited(setup, |bytes| bytes[terms_at(source) + 8..][..8].copy_from_slice(&number.to_be_bytes()))
+}
+
+#[track_caller]
+fn assert_flows(rig: &mut Rig, source: &mut Source) {
+    let event = source.event();
+    assert!(rig.send(&event) == event, "an event was not delivered at once: {:?}", rig.refused);
+}
+
+#[track_caller]
+fn assert_refused(rig: &mut Rig, frames: &[Vec<u8>], reason: Reason) {
+    rig.refused.clear();
+    assert_eq!(rig.receive(frames).len(), 0, "it was delivered");
+    assert_eq!(rig.refused, [reason]);
+}
+
+/// As [`assert_refused`], for frames that are held first.
+#[track_caller]
+fn assert_refused_in_the_end(rig: &mut Rig, frames: &[Vec<u8>], reason: Reason) {
+    (rig.refused, rig.delivered) = Default::default();
+    rig.receive(frames);
+    rig.wait(ms(1001));
+    assert_eq!((rig.delivered.len(), &rig.refused[..]), (0, &[reason][..]));
+}
