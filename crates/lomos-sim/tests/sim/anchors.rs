@@ -11,6 +11,16 @@ fn asking(source: &mut Source) -> Rig {
 }
 
 #[test]
+fn a_new_verifier_has_its_anchor_before_any_traffic() {
+    let mut rig = cold(&goose());
+    assert_eq!(rig.subscriber.next_deadline(), Some(rig.now));
+    rig.wait_cut(ms(0));
+    let answer = rig.answer();
+    rig.receive(&answer);
+    assert_eq!(status(&rig).anchored, Some(rig.now));
+}
+
+#[test]
 fn an_answer_counts_only_for_a_challenge_of_this_verifier() {
     let mut source = goose();
     let mut rig = asking(&mut source);

@@ -2,9 +2,9 @@
 
 use crate::*;
 
-/// A forgery that is as close as can be to the last genuine frame of its kind.
-fn forgery(part: Part, source: &Source, world: &mut World) -> Option<Vec<u8>> {
-    let genuine = world.recorded().iter().rfind(|frame| Part::of(frame) == part)?.clone();
+/// A forgery that is as close as can be to the last of the `seen` frames of its kind.
+fn forgery(part: Part, seen: usize, source: &Source, world: &mut World) -> Option<Vec<u8>> {
+    let genuine = world.recorded()[..seen].iter().rfind(|frame| Part::of(frame) == part)?.clone();
     let (noise, is_ahead) = (world.dice.below(1 << 24) as u64 + 1, world.dice.percent(50));
     Some(match part {
         Part::Setup => renumbered(&genuine, source, 1000 + noise),
@@ -34,13 +34,15 @@ fn an_established_stream_loses_nothing_to_a_flood() {
 
         let proofs = if kind.is_routed() { Part::Proof } else { Part::Message };
         let parts = [Part::Message, proofs, Part::Setup, Part::Answer, Part::Challenge];
-        let mut forgeries = Vec::new();
+        let (mut forgeries, mut seen) = (Vec::new(), world.recorded().len());
         for step in 0..1500 {
             if step % 10 == 0 {
                 let twenty = parts.iter().cycle().take(20);
                 forgeries =
-                    twenty.map(|&part| forgery(part, &source, &mut world).unwrap()).collect();
+                    twenty.map(|&part| forgery(part, seen, &source, &mut world).unwrap()).collect();
             }
+            // The forger cannot outrun a frame that is still on its way.
+            seen = world.recorded().len();
             forgeries.iter().for_each(|frame| world.inject(frame));
             let event = world.publish(0, &mut source, true);
             world.run_for(ms(1));

@@ -89,7 +89,8 @@ impl Subscriber {
         };
         let (inlets, tentative, datagrams, fragments, restored) = Default::default();
         let mut subscriber = Self { inlets, tentative, datagrams, fragments, restored, shared };
-        subscriber.reconfigure(config, now, &mut |_| {})?;
+        subscriber.configure(config)?;
+        subscriber.greet(now, &mut |_| {});
         Ok(subscriber)
     }
 
@@ -104,13 +105,18 @@ impl Subscriber {
         now: Instant,
         sink: &mut Sink<'_>,
     ) -> Result<(), Error> {
-        config.check()?;
         let is_same_footing = config.freshness == self.shared.config.freshness;
+        self.configure(config)?;
+        self.review(is_same_footing, now, sink);
+        Ok(())
+    }
+
+    fn configure(&mut self, config: SubscriberConfig) -> Result<(), Error> {
+        config.check()?;
         self.shared.strictest =
             config.streams.values().map(|trust| trust.mode).fold(config.unlisted.mode, Mode::max);
         self.restored.resize(config.network.mtu + crate::wire::HEADROOM, 0);
         self.shared.config = config;
-        self.review(is_same_footing, now, sink);
         Ok(())
     }
 
@@ -150,14 +156,23 @@ impl Subscriber {
         self.shared
             .checks
             .retain(|owner| self.inlets.get(owner.slot).is_some_and(|inlet| inlet.has(owner)));
-        let listed: Vec<StreamId> = self.shared.config.streams.keys().copied().collect();
-        for stream in listed {
-            if let Ok(slot) = self.open(&stream, now, sink) {
-                self.with(slot, now, sink, Inlet::greet);
-            }
-        }
+        self.greet(now, sink);
+        self.tick(now, sink);
         for parcel in held {
             self.resume(&parcel, now, sink);
+        }
+    }
+
+    /// Opens the listed streams. Their challenges are due, and go out with the next tick.
+    fn greet(&mut self, now: Instant, sink: &mut Sink<'_>) {
+        let listed: Vec<StreamId> = self.shared.config.streams.keys().copied().collect();
+        for stream in listed {
+            if let Ok(slot) = self.open(&stream, now, sink)
+                && let Some(inlet) = self.inlets.get_mut(slot)
+            {
+                inlet.greet(&mut Context { shared: &mut self.shared, now, sink });
+                self.inlets.set_timer(slot, now);
+            }
         }
     }
 
