@@ -4,7 +4,6 @@
 mod bridge;
 mod capture;
 mod commands;
-mod keys;
 mod output;
 mod report;
 mod text;

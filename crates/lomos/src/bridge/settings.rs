@@ -20,7 +20,7 @@ pub struct Bench {
 impl Settings {
     /// `None` if the box has no key.
     pub(super) fn publisher(&self, mac: [u8; 6]) -> Option<PublisherConfig> {
-        let mut publisher = PublisherConfig::new(crate::keys::signing(self.config.key.clone()?));
+        let mut publisher = PublisherConfig::new(self.config.key.clone()?.shared());
         publisher.network = self.network(mac);
         publisher.unlisted = self.bench.as_ref().map(|_| Signing::default());
         for published in &self.config.publish {

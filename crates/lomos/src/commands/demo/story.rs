@@ -12,7 +12,6 @@ use serde::Serialize;
 use super::bench::{Bench, instant};
 use super::traffic::{MergingUnit, Relay};
 use crate::commands::keygen;
-use crate::keys;
 
 const MILLISECOND: u64 = 1_000_000;
 /// The bridges start this long before the traffic, as they would in a substation.
@@ -118,8 +117,8 @@ impl Scene {
 /// Two bridges that sign and enforce the streams of these frames.
 fn bridges(key: PrivateKey, frames: &[Vec<u8>], now: u64) -> Result<Bench> {
     let mut trust = Trust::default();
-    trust.keys.push(keys::verifying(key.public_key()));
-    let mut signing = PublisherConfig::new(keys::signing(key.into()));
+    trust.keys.push(key.public_key().into());
+    let mut signing = PublisherConfig::new(key.into());
     let mut verifying = SubscriberConfig::default();
     verifying.network.mac = [2, 0, 0, 0, 0, 2];
     for frame in frames {
@@ -139,7 +138,7 @@ fn stream_of(frame: &[u8]) -> Result<StreamId> {
 
 /// The frame with a flawless proof under a key of the attacker's own, after its setups.
 fn signed_by_attacker(frame: &[u8], now: u64) -> Result<Vec<Vec<u8>>> {
-    let mut config = PublisherConfig::new(keys::signing(keygen::generate(Algorithm::P256)?.into()));
+    let mut config = PublisherConfig::new(keygen::generate(Algorithm::P256)?.into());
     config.unlisted = Some(Signing::default());
     let mut publisher = Publisher::new(config, instant(now), &mut SysRng)?;
     let (mut frames, mut signed) = (Vec::new(), None);

@@ -17,8 +17,8 @@ use serde::Serialize;
 use self::signer::Signer;
 use super::Outcome;
 use crate::capture::{self, Input, Proofs, Rewriter, Summary, Usable};
+use crate::report;
 use crate::text::{count, table};
-use crate::{keys, report};
 
 /// Sign every GOOSE, Sampled Values and synchrophasor stream in a capture
 #[derive(clap::Args)]
@@ -109,7 +109,7 @@ enum Oddity {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let key = keys::signing(PrivateKey::load(&args.key)?.into());
+    let key: lomos_stream::SigningKey = PrivateKey::load(&args.key)?.into();
     let capture = args.input.open()?;
     let (ports, key_id) = (capture.ports(), key.id().to_string());
     let mut signer = Signer::new(args.config(PublisherConfig::new(key), ports))?;

@@ -16,7 +16,7 @@ use self::forensic::Listing;
 use self::summary::{Refusals, Report};
 use super::Outcome;
 use crate::capture::{self, Input, Rewriter, Usable};
-use crate::{keys, output, report};
+use crate::{output, report};
 
 /// Verify a capture, and say why each refused frame was refused
 #[derive(clap::Args)]
@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
     let mut config = SubscriberConfig::default();
     for path in &args.trust {
-        config.unlisted.keys.push(keys::verifying(PublicKey::load(path)?));
+        config.unlisted.keys.push(PublicKey::load(path)?.into());
     }
     let capture = args.input.open()?;
     config.network.ports = capture.ports();
