@@ -66,7 +66,12 @@ impl<T: Grow> Building<T> {
                 break;
             }
         }
-        self.level > height
+        self.is_complete()
+    }
+
+    /// Whether [`finish`](Self::finish) has nothing left to hash.
+    pub fn is_complete(&self) -> bool {
+        self.level > self.tree.height()
     }
 
     /// Does the rest of the work and returns the tree.

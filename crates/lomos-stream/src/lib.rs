@@ -65,6 +65,15 @@
 //!   wall clock plays a part in what is accepted.
 //! - Call `restart` on both after a resume from suspend, since that clock stood still.
 //!
+//! The `own_loop` example does this on a chip with no second thread.
+//!
+//! # Memory
+//!
+//! A publisher keeps up to 3 MB of trees for a GOOSE stream (0.7 MB with
+//! [`reserve`](PublisherConfig::reserve) off, in steady state) and 32 MB for an SV stream. A
+//! subscriber needs a few kilobytes a stream, but under a flood its bounded queues take up to 16 MB.
+//! A chip with less should use `lomos-core` alone.
+//!
 //! This code has not been audited.
 #![no_std]
 #![forbid(unsafe_code)]

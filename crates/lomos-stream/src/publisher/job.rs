@@ -4,7 +4,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::fmt;
 
-use lomos_core::{Setup, TriLeafTree, WinternitzTree};
+use lomos_core::{Building, Setup, TriLeafTree, WinternitzTree};
 use lomos_goose::StreamId;
 use rand_core::TryCryptoRng;
 
@@ -33,12 +33,21 @@ impl PublisherJob {
 
     /// Does the work. `rng` must give fresh entropy from the operating system or the hardware.
     pub fn run(&mut self, rng: &mut (impl TryCryptoRng + ?Sized)) {
+        while !self.step(usize::MAX, rng) {}
+    }
+
+    /// Does a part of the work, on a chip with no second thread. Returns whether the job is ready
+    /// to be given back.
+    ///
+    /// A step is about `blocks` SHA-256 blocks (1,142 at the least), or else one signature, or the
+    /// clearing of one setup's memory.
+    pub fn step(&mut self, blocks: usize, rng: &mut (impl TryCryptoRng + ?Sized)) -> bool {
         match &mut self.0 {
-            Task::Build(build) if !build.is_done => build.is_done = build.run(rng).is_ok(),
-            Task::Build(_) => {}
+            Task::Build(build) => return build.step(blocks, rng).unwrap_or(true),
             Task::Wipe(trees) => *trees = None,
             Task::Answer(answer) => answer.run(),
         }
+        true
     }
 }
 
@@ -51,8 +60,8 @@ impl fmt::Debug for PublisherJob {
 /// A setup's secrets and its record. They travel together, so the frame thread frees nothing.
 pub(super) struct Trees {
     pub(super) shape: Shape,
-    pub(super) tri_leaf: Option<TriLeafTree<16>>,
-    pub(super) winternitz: Option<WinternitzTree>,
+    pub(super) tri_leaf: Option<TriLeafTree<16, Vec<u8>>>,
+    pub(super) winternitz: Option<WinternitzTree<Vec<u8>>>,
     pub(super) record: Vec<u8>,
 }
 
@@ -68,24 +77,67 @@ pub(super) struct Build {
     pub(super) stream: StreamId,
     pub(super) terms: Terms,
     pub(super) shape: Shape,
-    /// Spent trees whose memory can serve again, until `is_done`; then the new ones.
+    /// At first, spent trees whose memory can serve again; once `is_done`, the new ones.
     pub(super) trees: Option<Trees>,
+    pub(super) growing: Option<Growing>,
     pub(super) is_done: bool,
 }
 
+/// A setup's trees while they are being built.
+pub(super) struct Growing {
+    tri_leaf: Option<Building<TriLeafTree<16, Vec<u8>>>>,
+    winternitz: Option<Building<WinternitzTree<Vec<u8>>>>,
+}
+
 impl Build {
-    fn run(&mut self, rng: &mut (impl TryCryptoRng + ?Sized)) -> Result<(), lomos_core::Error> {
-        let shape = self.shape;
-        let (tri_leaf, winternitz) = match self.trees.take().filter(|spent| spent.shape == shape) {
-            Some(spent) => (
-                spent.tri_leaf.map(|tree| tree.renew(rng)).transpose()?.map(|tree| tree.finish()),
-                spent.winternitz.map(|tree| tree.renew(rng)).transpose()?.map(|tree| tree.finish()),
-            ),
-            None => (
-                shape.tri_leaf.map(|height| TriLeafTree::new(height, rng)).transpose()?,
-                shape.winternitz.map(|height| WinternitzTree::new(height, rng)).transpose()?,
-            ),
+    /// Returns whether the setup is done.
+    fn step(
+        &mut self,
+        blocks: usize,
+        rng: &mut (impl TryCryptoRng + ?Sized),
+    ) -> Result<bool, lomos_core::Error> {
+        if self.is_done {
+            return Ok(true);
+        }
+        let Some(mut growing) = self.growing.take() else {
+            self.growing = Some(self.start(rng)?);
+            return Ok(false);
         };
+        if let Some(tree) = growing.tri_leaf.as_mut().filter(|tree| !tree.is_complete()) {
+            tree.step(blocks);
+        } else if let Some(tree) = growing.winternitz.as_mut().filter(|tree| !tree.is_complete()) {
+            tree.step(blocks);
+        } else {
+            return self.sign(growing).map(|()| true);
+        }
+        self.growing = Some(growing);
+        Ok(false)
+    }
+
+    fn start(
+        &mut self,
+        rng: &mut (impl TryCryptoRng + ?Sized),
+    ) -> Result<Growing, lomos_core::Error> {
+        let shape = self.shape;
+        if let Some(spent) = self.trees.take().filter(|spent| spent.shape == shape) {
+            return Ok(Growing {
+                tri_leaf: spent.tri_leaf.map(|tree| tree.renew(rng)).transpose()?,
+                winternitz: spent.winternitz.map(|tree| tree.renew(rng)).transpose()?,
+            });
+        }
+        let tri_leaf = |height| {
+            TriLeafTree::start(height, vec![0; TriLeafTree::<16>::storage_len(height)], rng)
+        };
+        let tri_leaf = shape.tri_leaf.map(tri_leaf).transpose()?;
+        let winternitz = |height| {
+            WinternitzTree::start(height, vec![0; WinternitzTree::storage_len(height)], rng)
+        };
+        Ok(Growing { tri_leaf, winternitz: shape.winternitz.map(winternitz).transpose()? })
+    }
+
+    fn sign(&mut self, grown: Growing) -> Result<(), lomos_core::Error> {
+        let (tri_leaf, winternitz) =
+            (grown.tri_leaf.map(Building::finish), grown.winternitz.map(Building::finish));
         let commitments = [
             tri_leaf.as_ref().map(TriLeafTree::commitment),
             winternitz.as_ref().map(WinternitzTree::commitment),
@@ -96,7 +148,8 @@ impl Build {
             commitments.into_iter().flatten().fold(setup.with_key_id(self.key.id().0), Setup::with);
         let mut buffer = vec![0; Setup::OVERHEAD + Terms::MAX_LEN + MAX_SIGNATURE];
         let record = setup.sign(&*self.key.signer, &mut buffer)?.into();
-        self.trees = Some(Trees { shape, tri_leaf, winternitz, record });
+        self.trees = Some(Trees { shape: self.shape, tri_leaf, winternitz, record });
+        self.is_done = true;
         Ok(())
     }
 }

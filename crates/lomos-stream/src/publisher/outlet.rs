@@ -167,6 +167,7 @@ impl Outlet {
             terms,
             shape,
             trees: self.supply.spent.pop(),
+            growing: None,
             is_done: false,
         }))
     }
