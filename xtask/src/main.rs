@@ -2,6 +2,7 @@
 
 mod cross;
 mod shell;
+mod wire;
 
 use std::process::ExitCode;
 
@@ -12,11 +13,13 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask", after_help = "Example:\n  cargo xtask cross")]
 enum Task {
     Cross(cross::Args),
+    Wire(wire::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Cross(args) => cross::run(&args),
+        Task::Wire(args) => wire::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

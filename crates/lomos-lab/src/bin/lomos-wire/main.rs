@@ -1,0 +1,69 @@
+//! The wire benchmark: live bridges in network namespaces. `cargo xtask wire` builds and runs it.
+
+#[cfg(target_os = "linux")]
+mod experiments;
+#[cfg(target_os = "linux")]
+mod meter;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Measures live bridges in network namespaces. It needs root.
+#[derive(Parser)]
+#[command(
+    bin_name = "cargo xtask wire",
+    after_help = "Example:\n  cargo xtask wire load --streams 4"
+)]
+struct Cli {
+    /// The program to measure [default: the `lomos` that was built with this one]
+    #[arg(long, value_name = "FILE", global = true)]
+    program: Option<PathBuf>,
+    /// Give the bridges' frame threads real-time priority
+    #[arg(long, global = true)]
+    realtime: bool,
+    #[command(subcommand)]
+    experiment: Option<Experiment>,
+}
+
+#[derive(Subcommand)]
+enum Experiment {
+    /// One-way delay and loss through two bridges, beside the same two only forwarding (the default)
+    Delay,
+    /// Loss and memory with many SV streams of 4,800 frames a second and 100 GOOSE streams
+    Load {
+        /// How many SV streams
+        #[arg(long, default_value_t = 8)]
+        streams: u16,
+        /// For how long
+        #[arg(long, default_value_t = 60)]
+        seconds: usize,
+    },
+    /// The time from a killed bridge being ready again to the delivery of an event
+    Restart,
+    /// Loss, delay and memory of an SV stream under 20,000 forgeries a second
+    Flood,
+    /// The round trip of a 140-byte multicast among 4 to 64 hosts
+    Hosts,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let beside = || std::env::current_exe().unwrap_or_default().with_file_name("lomos");
+    let program = cli.program.unwrap_or_else(beside);
+    #[cfg(target_os = "linux")]
+    if lomos_lab::is_possible() {
+        let bench = experiments::Bench::new(&program, cli.realtime);
+        match cli.experiment.unwrap_or(Experiment::Delay) {
+            Experiment::Delay => bench.delay(),
+            Experiment::Load { streams, seconds } => bench.load(streams, seconds),
+            Experiment::Restart => bench.restart(),
+            Experiment::Flood => bench.flood(),
+            Experiment::Hosts => bench.hosts(),
+        }
+        return ExitCode::SUCCESS;
+    }
+    eprintln!("error: measuring {} needs Linux, root and iproute2", program.display());
+    ExitCode::from(2)
+}

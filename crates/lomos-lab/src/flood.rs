@@ -1,0 +1,72 @@
+//! Forgeries that are as costly as can be: they name the right key, stream and run.
+
+use std::sync::{Arc, Mutex};
+
+use lomos_goose::{Frame, Ports, StreamId};
+use rand_chacha::ChaCha8Rng;
+use rand_core::{Rng, SeedableRng};
+
+use crate::{Host, Tap, pace};
+
+/// Signed frames, then records of types 1 to 3: setups, answers and challenges.
+const KINDS: usize = 4;
+
+/// A host on the test network that turns what it last overheard into forgeries.
+pub struct Forger {
+    tap: Tap,
+    latest: Arc<Mutex<[Vec<u8>; KINDS]>>,
+}
+
+impl Forger {
+    /// Starts to listen. It must be there before the bridges, to hear a challenge and an answer.
+    pub fn on(host: &Host) -> Self {
+        let latest: Arc<Mutex<[Vec<u8>; KINDS]>> = Arc::default();
+        let shared = latest.clone();
+        let tap = Tap::with(host, move |_, frame| {
+            let kind = match Frame::parse(frame, &Ports::default()) {
+                Ok(Frame::Message(message)) if message.extension().is_some() => 0,
+                Ok(Frame::Record(record)) => record.payload()[6].into(),
+                _ => KINDS,
+            };
+            shared
+                .lock()
+                .unwrap()
+                .get_mut(kind)
+                .into_iter()
+                .for_each(|slot| frame.clone_into(slot));
+        });
+        Self { tap, latest }
+    }
+
+    /// Sends `count` forgeries, of each kind in turn.
+    pub fn flood(&self, count: usize, per_second: f64) {
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        pace(count, per_second, |index| {
+            let mut frame = self.latest.lock().unwrap()[index % KINDS].clone();
+            let ports = Ports::default();
+            // Where to put noise, and the setup number to advance, if any.
+            let (noise, number) = match Frame::parse(&frame, &ports).expect("nothing overheard") {
+                Frame::Message(message) => {
+                    let at = frame.len() - message.extension().unwrap().len();
+                    (frame.len() - 8, (index % 8 == 0).then_some(at + 18))
+                }
+                Frame::Record(record) => {
+                    let (payload, at) = (
+                        record.payload(),
+                        record.payload().as_ptr().addr() - frame.as_ptr().addr(),
+                    );
+                    let after_stream = (index % KINDS == 1)
+                        .then(|| StreamId::decode(&payload[18..]).unwrap().1.len());
+                    (at + payload.len() - 8, after_stream.map(|rest| at + payload.len() - rest + 8))
+                }
+                _ => panic!("no frame of kind {} has been overheard", index % KINDS),
+            };
+            rng.fill_bytes(&mut frame[noise..noise + 8]);
+            if let Some(field) = number.and_then(|at| frame[at..].first_chunk_mut()) {
+                *field =
+                    (u64::from_be_bytes(*field) + 1 + u64::from(rng.next_u32() % 16)).to_be_bytes();
+            }
+            self.tap.send(&frame);
+        });
+    }
+}

@@ -1,0 +1,115 @@
+//! Network namespaces, and the cables and switches between them.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::fd::AsFd;
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::{process, thread};
+
+/// A network namespace of its own. It sends nothing unasked: IPv6 gives it no address by itself.
+pub struct Host {
+    name: String,
+}
+
+impl Host {
+    /// Makes the namespace.
+    #[expect(clippy::new_without_default, reason = "it changes the system")]
+    pub fn new() -> Self {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let name = format!("lomos-{}-{}", process::id(), COUNT.fetch_add(1, Relaxed));
+        assert!(Command::new("ip").args(["netns", "add", &name]).status().unwrap().success());
+        let host = Self { name };
+        host.set("ipv6/conf/default/addr_gen_mode", "1");
+        host.set("ipv6/conf/default/accept_dad", "0");
+        host.ip("link set lo up");
+        host
+    }
+
+    /// Runs `ip` commands here, one a line, and returns what they print.
+    pub fn ip(&self, commands: &str) -> String {
+        let mut ip = Command::new("ip");
+        let mut ip = ip
+            .args(["-n", &self.name, "-batch", "-"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        writeln!(ip.stdin.take().unwrap(), "{commands}").unwrap();
+        let output = ip.wait_with_output().unwrap();
+        assert!(output.status.success(), "ip {commands}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Sets one of this namespace's kernel settings, below `/proc/sys/net`.
+    pub fn set(&self, setting: &str, value: &str) {
+        self.inside(|| fs::write(format!("/proc/sys/net/{setting}"), value).unwrap());
+    }
+
+    /// Joins a new interface here to a new one of `other`.
+    pub fn cable(&self, interface: &str, other: &Self, its_interface: &str) {
+        self.ip(&format!(
+            "link add {interface} up type veth peer name {its_interface} netns {}",
+            other.name
+        ));
+        other.ip(&format!("link set {its_interface} up"));
+    }
+
+    /// A command that runs here, as the very process that is started.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new("ip");
+        command.args(["netns", "exec", &self.name]).arg(program);
+        command
+    }
+
+    /// Runs `act` on a thread in this namespace. Sockets that it opens stay here.
+    pub fn inside<T: Send>(&self, act: impl FnOnce() -> T + Send) -> T {
+        let namespace = File::open(format!("/run/netns/{}", self.name)).unwrap();
+        let enter = || {
+            lomos_link::process::enter_network(namespace.as_fd()).unwrap();
+            act()
+        };
+        thread::scope(|scope| scope.spawn(enter).join().unwrap())
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        _ = Command::new("ip").args(["netns", "delete", &self.name]).status();
+    }
+}
+
+/// A Linux bridge that floods multicast, as a plain substation switch does.
+pub struct Switch {
+    host: Host,
+    ports: AtomicU32,
+}
+
+impl Switch {
+    /// A switch with no ports.
+    #[expect(clippy::new_without_default, reason = "it changes the system")]
+    pub fn new() -> Self {
+        let host = Host::new();
+        host.ip("link add switch up type bridge mcast_snooping 0 forward_delay 0");
+        Self { host, ports: AtomicU32::new(0) }
+    }
+
+    /// Gives `host` a new interface on this switch, and waits until the switch forwards for it.
+    pub fn plug(&self, host: &Host, interface: &str) {
+        let port = format!("port{}", self.ports.fetch_add(1, Relaxed));
+        self.host.cable(&port, host, interface);
+        self.host.ip(&format!("link set {port} master switch"));
+        assert!(crate::eventually(|| self
+            .host
+            .ip(&format!("link show {port}"))
+            .contains("state UP")));
+    }
+
+    /// A new host with `eth0` on this switch.
+    pub fn host(&self) -> Host {
+        let host = Host::new();
+        self.plug(&host, "eth0");
+        host
+    }
+}

@@ -1,0 +1,108 @@
+//! Crashes, bursts and floods.
+
+use std::thread;
+
+use lomos_goose::Kind;
+use lomos_lab::{Forger, Station, Switch, Tap, eventually};
+use lomos_sim::{Framing, Source};
+
+use crate::{events, refused, relay, site};
+
+#[test]
+fn after_kill_9_of_either_bridge_events_arrive_and_nothing_old_can_be_replayed() {
+    let Some(site) = site() else { return };
+    let switch = Switch::new();
+    let ([a, b], intruder) = (["a", "b"].map(|name| Station::on(&switch, name)), switch.host());
+    let [publisher, subscriber, intruder] = [&a.device, &b.device, &intruder].map(Tap::on);
+    let start = |side| match side {
+        0 => site.bench(&a, &["--key", "a.key"]),
+        _ => site.bench(&b, &["--trust", "a.pub"]),
+    };
+    let (mut bridges, mut source) = ([Some(start(0)), Some(start(1))], relay());
+    for side in [1, 0, 1, 0] {
+        let frames = events(&mut source, 3);
+        publisher.play(&frames, 500.0);
+        subscriber.expect(&frames);
+
+        let recording = intruder.take();
+        bridges[side] = None;
+        // A dead bridge fails closed.
+        publisher.send(&source.event()[0]);
+        subscriber.expect(&[]);
+        bridges[side] = Some(start(side));
+        intruder.play(&recording, 5000.0);
+        subscriber.expect(&[]);
+    }
+}
+
+#[test]
+fn a_burst_of_1000_events_at_1_ms_loses_none() {
+    let Some(site) = site() else { return };
+    let [a, b] = Station::pair();
+    let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
+    let _bridges = [site.bench(&a, &["--key", "a.key"]), site.bench(&b, &["--trust", "a.pub"])];
+    let frames = events(&mut relay(), 1000);
+    publisher.play(&frames, 1000.0);
+    subscriber.expect(&frames);
+}
+
+#[test]
+fn established_streams_lose_nothing_to_20000_forgeries_a_second() {
+    let Some(site) = site() else { return };
+    let switch = Switch::new();
+    let ([a, b], intruder) = (["a", "b"].map(|name| Station::on(&switch, name)), switch.host());
+    let ([publisher, subscriber], forger) =
+        ([&a.device, &b.device].map(Tap::on), Forger::on(&intruder));
+    let bridges = [site.bench(&a, &["--key", "a.key"]), site.bench(&b, &["--trust", "a.pub"])];
+    // This stream needs a new setup several times a second, all through the flood.
+    let mut source = relay();
+    let mut round = |forgeries| {
+        let frames = events(&mut source, 1000);
+        thread::scope(|scope| {
+            scope.spawn(|| forger.flood(forgeries, 20_000.0));
+            publisher.play(&frames, 500.0);
+        });
+        subscriber.expect(&frames);
+        bridges.each_ref().map(|bridge| bridge.megabytes("VmRSS"))
+    };
+    let [_, early, late] = [0, 40_000, 40_000].map(&mut round);
+    assert!(
+        late[0] < early[0] + 3.0 && late[1] < early[1] + 3.0,
+        "memory went from {early:?} to {late:?} MB"
+    );
+    assert!(refused(&bridges[1].status(), "bad-proof") >= 9000);
+    assert!(bridges[1].log().len() <= 12, "the log is not rate-limited");
+}
+
+#[test]
+fn unsigned_messages_in_any_framing_never_reach_the_device() {
+    let Some(site) = site() else { return };
+    let (b, intruder) = (Station::new("b"), lomos_lab::Host::new());
+    b.bump.cable("outer", &intruder, "eth0");
+    let [subscriber, intruder] = [&b.device, &intruder].map(Tap::on);
+    let verifier = site.bench(&b, &["--trust", "a.pub"]);
+    let mut messages = 0;
+    for &kind in Kind::ALL {
+        let mut source = Source::new(kind, 1);
+        for framing in Framing::all(kind.is_routed()) {
+            (source.framing, source.also_names) = (framing, (messages % 3 == 0).then_some(2));
+            let frames = source.event();
+            intruder.play(&frames, 20_000.0);
+            messages += 1;
+            if !kind.is_routed() {
+                intruder.send(&frames[0][..frames[0].len() - 30]);
+                messages += 1;
+            }
+        }
+    }
+    let all_refused = || {
+        verifier.status()["verified"]["refused"]
+            .as_object()
+            .unwrap()
+            .values()
+            .filter_map(|n| n.as_u64())
+            .sum::<u64>()
+    };
+    assert!(eventually(|| all_refused() == messages), "{} of {messages}", all_refused());
+    subscriber.expect(&[]);
+}

@@ -1,0 +1,61 @@
+//! Live bridges in network namespaces. These tests need root and iproute2.
+#![cfg(target_os = "linux")]
+
+mod bench;
+mod cable;
+mod hostile;
+mod operation;
+mod rollout;
+mod routed;
+mod substation;
+
+use std::ops::Deref;
+use std::sync::{Mutex, MutexGuard};
+
+use lomos_goose::Kind;
+use lomos_lab::Lab;
+use lomos_sim::Source;
+use serde_json::Value;
+
+/// A lab with the key pairs `a` and `b`. Only one exists at a time, as paced traffic needs the CPU.
+struct Site {
+    lab: Lab,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Deref for Site {
+    type Target = Lab;
+
+    fn deref(&self) -> &Lab {
+        &self.lab
+    }
+}
+
+fn site() -> Option<Site> {
+    static TURN: Mutex<()> = Mutex::new(());
+    if !lomos_testkit::root() {
+        return None;
+    }
+    lomos_testkit::tool("ip")?;
+    if !lomos_lab::is_possible() {
+        lomos_testkit::skip("network namespaces cannot be made here");
+        return None;
+    }
+    let turn = TURN.lock().unwrap_or_else(|failed| failed.into_inner());
+    let lab = Lab::new(env!("CARGO_BIN_EXE_lomos"));
+    lab.keygen(&["a", "b"]);
+    Some(Site { lab, _turn: turn })
+}
+
+fn relay() -> Source {
+    Source::new(Kind::Goose, 1)
+}
+
+fn events(source: &mut Source, count: usize) -> Vec<Vec<u8>> {
+    (0..count).flat_map(|_| source.event()).collect()
+}
+
+/// How many messages from the network a status says were refused for this reason.
+fn refused(status: &Value, reason: &str) -> u64 {
+    status["verified"]["refused"][reason].as_u64().unwrap_or(0)
+}

@@ -1,0 +1,109 @@
+//! A whole substation, provisioned from its SCL file.
+
+use std::fs;
+
+use lomos_config::Config;
+use lomos_goose::{Destination, Kind, StreamId};
+use lomos_lab::{Station, Switch, Tap, section};
+use serde_json::Value;
+
+use crate::site;
+
+/// The least that a frame of this stream has.
+fn frame(stream: &StreamId, data: u8) -> Vec<u8> {
+    let Destination::Mac(mac) = stream.destination() else { panic!("not on Ethernet") };
+    let ber = |tag: u8, value: &[u8]| [&[tag, 0x81, value.len() as u8], value].concat();
+    let fields = [ber(0x80, stream.name()), ber(0x87, &[data; 40])].concat();
+    let (ether_type, pdu) = match stream.kind() {
+        Kind::Goose => (0x88B8, ber(0x61, &fields)),
+        _ => (0x88BA, ber(0x60, &ber(0xA2, &ber(0x30, &fields)))),
+    };
+    let header = [ether_type, stream.appid(), 8 + pdu.len() as u16, 0, 0].map(u16::to_be_bytes);
+    [&mac[..], &[2, 0, 0, 0, 0, 1], header.as_flattened(), &pdu].concat()
+}
+
+#[test]
+fn a_publisher_reaches_exactly_its_subscribers_and_no_other_key_speaks_for_it() {
+    let (Some(site), Some(corpus)) = (site(), lomos_testkit::corpus()) else { return };
+    let scd = corpus.join("scl/multivendor_compas_demo.scd").display().to_string();
+    let ports = ["--device-port", "inner", "--network-port", "outer"];
+    let (status, text) = site
+        .lomos(&[&["scl", "provision", &scd, "--make-keys", "-o", "boxes"], &ports[..]].concat());
+    assert_eq!(status, 0, "{text}");
+    let groups: Value = site.json(&["scl", "groups", &scd]);
+    let subscriptions: usize = groups["groups"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|group| group["subscribers"].as_array().unwrap().len())
+        .sum();
+
+    let (switch, mut boxes) = (Switch::new(), Vec::new());
+    for folder in fs::read_dir(site.path("boxes")).unwrap().map(|entry| entry.unwrap().path()) {
+        let file = folder.join("lomos.toml");
+        let Ok(text) = fs::read_to_string(&file) else { continue };
+        fs::write(
+            &file,
+            text.replace("\"monitor\"", "\"enforce\"") + "\n[control]\nsocket = 'c.sock'\n",
+        )
+        .unwrap();
+        let station = Station::on(&switch, &folder.file_name().unwrap().to_string_lossy());
+        let bridge = site.start_with(&station, &["--config", &file.to_string_lossy()]);
+        boxes.push((
+            Config::load(&file).unwrap().0,
+            Tap::on(&station.device),
+            bridge,
+            file,
+            station,
+        ));
+    }
+
+    let published = |config: &Config| {
+        config.publish.iter().map(|published| published.stream.id).collect::<Vec<_>>()
+    };
+    for (config, tap, ..) in &boxes {
+        published(config).iter().for_each(|stream| tap.send(&frame(stream, 1)));
+    }
+    let (all, mut delivered) =
+        (boxes.iter().flat_map(|(config, ..)| published(config)).collect::<Vec<_>>(), 0);
+    for (config, tap, .., station) in &boxes {
+        let wanted = config
+            .subscribe
+            .iter()
+            .map(|subscribed| subscribed.stream.id)
+            .filter(|stream| all.contains(stream));
+        let mut expected: Vec<_> = wanted.map(|stream| frame(&stream, 1)).collect();
+        let mut arrived = tap.collect(expected.len());
+        expected.sort();
+        arrived.sort();
+        assert!(
+            arrived == expected,
+            "{} got {} frames, not {}",
+            station.name,
+            arrived.len(),
+            expected.len()
+        );
+        delivered += arrived.len();
+    }
+    assert_eq!((all.len(), delivered), (16, subscriptions));
+
+    let (victim, listener, verifier, ..) =
+        boxes.iter().max_by_key(|(config, ..)| config.subscribe.len()).unwrap();
+    let [own, other] = [
+        &victim.subscribe[0],
+        victim.subscribe.iter().find(|it| it.keys != victim.subscribe[0].keys).unwrap(),
+    ];
+    // The impostor's key is one that this very subscriber trusts, for another stream.
+    let (_, impostor, signer, file, _) =
+        boxes.iter().find(|(config, ..)| published(config).contains(&own.stream.id)).unwrap();
+    let text = fs::read_to_string(file).unwrap();
+    let text = text
+        .split("[[")
+        .filter(|part| !part.contains(&*String::from_utf8_lossy(other.stream.id.name())))
+        .collect::<Vec<_>>();
+    fs::write(file, text.join("[[") + &section("publish", &other.stream.id, "")).unwrap();
+    signer.reload("reloaded");
+    impostor.send(&frame(&other.stream.id, 2));
+    verifier.await_line("refused untrusted-key");
+    listener.expect(&[]);
+}
