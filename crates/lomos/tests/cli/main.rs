@@ -6,6 +6,7 @@ mod demo;
 mod frames;
 mod inspect;
 mod keygen;
+mod released;
 mod scl;
 mod sign;
 mod speed;
