@@ -107,7 +107,7 @@ def read_proof(reader: Reader) -> Proof:
     stamp = reader.number(2 if form == SHORT else 4)
     other = None if form == SHORT else reader.number(4)
     tree_proof = reader.rest()
-    own = Reader(tree_proof).number(4)
+    own = int.from_bytes(tree_proof[:4])
     offset, slot = (other or 0, own) if form == WINTERNITZ_DIGEST else (own, other)
     return Proof(form, key_id, run, number, stamp, offset, slot, tree_proof)
 
@@ -118,18 +118,18 @@ def read_extension(contents: bytes) -> Proof:
     return read_proof(reader)
 
 
-def read_tree(reader: Reader, heights: range) -> Tree | None:
+def read_tree(reader: Reader, widths: set[int], heights: range) -> Tree | None:
     width = reader.number(1)
     if width == 0:
         return None
     tree = Tree(reader.number(1), reader.take(width), reader.take(width))
-    require(width == 16 and tree.height in heights)
-    return tree
+    require(width in widths and tree.height in heights)
+    return tree if width == 16 else None
 
 
 def read_setup(reader: Reader) -> Setup:
     key_id, context = reader.take(8), Reader(reader.take(reader.number(2)))
-    trees = read_tree(reader, range(2, 23)), read_tree(reader, range(1, 17))
+    trees = read_tree(reader, {16, 32}, range(2, 23)), read_tree(reader, {16}, range(1, 17))
     signed = key_id, reader.data[: reader.at], reader.rest()
     algorithm, stream, run = context.number(1), read_stream(context), context.take(8)
     number, created, _wall_time = context.number(8), context.number(8), context.number(8)

@@ -9,7 +9,7 @@ from wire import Reader, RefusedError, number_at, require
 
 IPV4, IPV6 = 0x0800, 0x86DD
 UDP, IPV6_FRAGMENT, AUTHENTICATION = 17, 44, 51
-IPV6_EXTENSIONS = (0, 43, 60, 135, 139, 140)
+IPV6_HEADERS = (0, 43, IPV6_FRAGMENT, AUTHENTICATION, 60, 135, 139, 140, 253, 254)
 ELEMENTS = {0x81: (3, GOOSE), 0x82: (4, SV)}
 
 
@@ -19,8 +19,6 @@ class Packet:
     destination: bytes
     protocol: int
     payload: bytes
-    whole: bool
-    """Whether the frame holds as many bytes as the IP header states."""
     identification: bytes = b""
     offset: int = 0
     more: bool = False
@@ -32,35 +30,32 @@ class Packet:
 
 def read_packet(ether_type: int, data: bytes) -> Packet | None:
     """Reads an IP packet up to its UDP or fragment header. Returns None for anything else."""
-    if ether_type == IPV4 and len(data) >= 20:
+    if ether_type == IPV4 and len(data) >= 20 and data[9] in (UDP, AUTHENTICATION):
         start, end, flags = (data[0] & 15) * 4, number_at(data, 2), number_at(data, 6)
-        if start < 20 or data[9] not in (UDP, AUTHENTICATION):
-            return None
-        packet = Packet(data[12:16], data[16:20], data[9], data[start:end], end <= len(data))
-        place = (flags & 0x1FFF) * 8
-        packet = replace(packet, identification=data[4:6], offset=place, more=bool(flags & 0x2000))
-    elif ether_type == IPV6 and len(data) >= 40:
-        end = 40 + number_at(data, 4)
-        packet = Packet(data[8:24], data[24:40], data[6], data[40:end], end <= len(data))
+        place = data[4:6] + data[9:10], (flags & 0x1FFF) * 8, bool(flags & 0x2000)
+        packet = Packet(data[12:16], data[16:20], data[9], data[start:end], *place)
+    elif ether_type == IPV6 and len(data) >= 40 and data[6] in (UDP, *IPV6_HEADERS):
+        start, end = 40, 40 + number_at(data, 4)
+        packet = Packet(data[8:24], data[24:40], data[6], data[start:end])
     else:
         return None
+    require(20 <= start <= end <= len(data))
     return skip_extensions(packet)
 
 
 def skip_extensions(packet: Packet) -> Packet | None:
-    while not packet.is_fragment and packet.protocol != UDP:
-        data, ipv6 = packet.payload, len(packet.source) == 16
-        if len(data) < 8:
+    skipped = IPV6_HEADERS if len(packet.source) == 16 else (AUTHENTICATION,)
+    while not packet.is_fragment:
+        data = packet.payload
+        if packet.protocol not in (UDP, *skipped):
             return None
-        if packet.protocol == AUTHENTICATION:
-            size = (data[1] + 2) * 4
-        elif ipv6 and packet.protocol in IPV6_EXTENSIONS:
-            size = (data[1] + 1) * 8
-        elif ipv6 and packet.protocol == IPV6_FRAGMENT:
+        require(len(data) >= 8)
+        if packet.protocol == UDP:
+            break
+        size = (data[1] + 2) * 4 if packet.protocol == AUTHENTICATION else (data[1] + 1) * 8
+        if packet.protocol == IPV6_FRAGMENT:
             size, place, more = 8, number_at(data, 2) & ~7, bool(data[3] & 1)
             packet = replace(packet, identification=data[4:8], offset=place, more=more)
-        else:
-            return None
         packet = replace(packet, protocol=data[0], payload=data[size:])
     return packet
 
@@ -78,7 +73,7 @@ class Reassembly:
         parts, end = sorted(self.parts, key=lambda part: part.offset), 0
         gap = False
         for part in parts:
-            require(part.offset >= end and part.whole, "incomplete")
+            require(part.offset >= end and part.payload, "incomplete")
             gap |= part.offset > end
             end = part.offset + len(part.payload)
         require(all(part.more for part in parts[:-1]), "incomplete")
@@ -123,10 +118,10 @@ def session_stream(address: bytes, data: bytes) -> bytes:
 def read_message(packet: Packet, protected_ports: set[int]) -> Message | None:
     """Reads a whole UDP packet. Returns None if it is other traffic."""
     udp, data = packet.payload, packet.payload[8:]
-    protected = len(udp) >= 4 and number_at(udp, 2) in protected_ports
+    protected = number_at(udp, 2) in protected_ports
     if not (protected or is_session(data) or is_synchrophasor(data)):
         return None
-    require(packet.whole and number_at(udp, 4) == len(udp))
+    require(number_at(udp, 4) == len(udp))
     if is_session(data):
         stream = session_stream(packet.destination, data)
     elif data.startswith(b"\xaa"):

@@ -75,6 +75,7 @@ class Run:
     offset: int = 0
     slot: int = 0
     anchor: tuple[int, int] | None = None
+    last_delivery: int = -1
     stored: dict[tuple[int, int, int], tuple[bytes, Verified]] = field(default_factory=dict)
 
     def is_superseded(self, number: int) -> bool:
@@ -87,8 +88,7 @@ class Run:
             del self.setups[min(self.setups)]
 
     def setup(self, number: int) -> Setup:
-        require(not self.is_superseded(number), "replayed")
-        require(number in self.setups, "no-setup")
+        require(number in self.setups, "replayed" if self.is_superseded(number) else "no-setup")
         return self.setups[number]
 
     def is_behind(self, proof: Proof) -> bool:
@@ -110,11 +110,12 @@ class Run:
         if len(self.stored) > MOST_STORED:
             del self.stored[min(self.stored)]
 
-    def deliver(self, verified: Verified, arrival: int) -> None:
+    def deliver(self, verified: Verified, now: int) -> None:
         if verified.next_slot is not None:
             self.slot = verified.next_slot
         elif verified.proof.number != self.number:
             self.slot = 0
         self.number, self.offset = verified.proof.number, verified.next_offset
-        self.anchor = self.anchor or (arrival, verified.run_time)
+        self.anchor = self.anchor or (now, verified.run_time)
+        self.last_delivery = now
         self.stored = {at: s for at, s in self.stored.items() if not self.is_behind(s[1].proof)}

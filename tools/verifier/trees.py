@@ -1,7 +1,6 @@
 """Section 2: checking a proof against the root of a tree.
 
-A message is a string of the characters 0 and 1. A proof is refused as `range` if it lies outside
-the tree, as `length` if it has the wrong length, and as `root` if it leads to another root.
+A message is a string of the characters 0 and 1.
 """
 
 from dataclasses import dataclass
@@ -46,13 +45,13 @@ def verify_tri_leaf(tree: Tree, message: str, proof: bytes) -> int:
     n = tree.width
     raw = 1 <= len(message) <= 8 * n
     leaves = len(message) + 2 if raw else 8 * n + 3
-    require(len(proof) >= 4, "length")
+    require(len(proof) >= 4, "proof-length")
     reader = Reader(proof)
     first = reader.number(4)
     last = first + leaves - 1
-    require(last < 1 << tree.height, "range")
+    require(last < 1 << tree.height, "out-of-range")
     siblings = sum((first >> level & 1) + (~last >> level & 1) for level in range(tree.height))
-    require(len(proof) == 4 + n * ((0 if raw else 1) + 3 * leaves + siblings), "length")
+    require(len(proof) == 4 + n * ((0 if raw else 1) + 3 * leaves + siblings), "proof-length")
 
     bits = message if raw else bits_of(tree.digest(message, reader.take(n), first)) + "0"
     nodes = []
@@ -67,17 +66,17 @@ def verify_tri_leaf(tree: Tree, message: str, proof: bytes) -> int:
             nodes.append(reader.take(n))
         pairs = enumerate(zip(nodes[::2], nodes[1::2], strict=True), first >> (level + 1))
         nodes = [tree.t(left + right, 3, level + 1, index) for index, (left, right) in pairs]
-    require(nodes == [tree.root], "root")
+    require(nodes == [tree.root], "bad-proof")
     return last
 
 
 def verify_winternitz(tree: Tree, message: str, proof: bytes) -> int:
     """Returns the slot that the next proof may use."""
-    require(len(proof) >= 4, "length")
+    require(len(proof) >= 4, "proof-length")
     reader = Reader(proof)
     slot = reader.number(4)
-    require(slot < 1 << tree.height, "range")
-    require(len(proof) == 4 + 16 * (1 + CHAINS + tree.height), "length")
+    require(slot < 1 << tree.height, "out-of-range")
+    require(len(proof) == 4 + 16 * (1 + CHAINS + tree.height), "proof-length")
 
     digits = [int(nibble, 16) for nibble in tree.digest(message, reader.take(16), slot).hex()]
     digits += [int(nibble, 16) for nibble in f"{sum(15 - digit for digit in digits):03x}"]
@@ -92,5 +91,5 @@ def verify_winternitz(tree: Tree, message: str, proof: bytes) -> int:
         sibling = reader.take(16)
         pair = sibling + node if slot >> level & 1 else node + sibling
         node = tree.f(2, 0, level + 1, slot >> (level + 1), pair)
-    require(node == tree.root, "root")
+    require(node == tree.root, "bad-proof")
     return slot + 1

@@ -18,7 +18,7 @@ def read_vectors(path: Path) -> list[Vector]:
     for line in path.read_text(encoding="utf-8-sig").splitlines():
         name, _, value = (part.strip() for part in line.partition("="))
         if name == "name":
-            vectors.append({})
+            vectors.append(dict(vectors[-1]) if vectors else {})
         if vectors and name and not name.startswith("#"):
             vectors[-1][name] = value
     if not vectors:
@@ -33,7 +33,7 @@ def run_tree(_folder: Path, vector: Vector) -> str:
     verify = {"tri-leaf": verify_tri_leaf, "winternitz": verify_winternitz}[vector["tree"]]
     bits = bits_of(message)[: int(vector["bits"])]
     following = verify(Tree(int(vector["height"]), seed, root), bits, proof)
-    require(following == int(vector.get("next", following)), "another next position")
+    require(following == int(vector["next"]), "another next position")
     return "ok"
 
 
@@ -53,7 +53,10 @@ def run_record(folder: Path, vector: Vector) -> str:
 def run_capture(folder: Path, vector: Vector) -> str:
     verifier = Verifier([Key(folder / vector["key"])])
     verdicts = verifier.judge(read_capture(folder / vector["capture"]))
-    return " ".join(f"{verdict.frame}:{verdict.result}" for verdict in verdicts)
+    restored = [f"{v.frame}:{v.restored_hash[:8].hex()}" for v in verdicts if v.restored_hash]
+    results = " ".join(f"{verdict.frame}:{verdict.result}" for verdict in verdicts)
+    require(restored == vector["restored"].split(), f"{results}, with other restored frames")
+    return results
 
 
 FILES: dict[str, Callable[[Path, Vector], str]] = {

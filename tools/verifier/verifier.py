@@ -14,7 +14,9 @@ from rules import MAX_DELAY, Run, Verified, verify
 from wire import Reader, RefusedError, number_at, require, sha256
 
 RECORD_ETHER_TYPE, RECORD_PORT, PROTECTED_PORTS = 0x88B5, 48850, {102, 4713}
-MOST_RUNS, MOST_HELD, MOST_FRAGMENTS = 4, 2048, 64
+MOST_RUNS, MOST_HELD, MOST_FRAGMENTS = 4, 2048, 128
+TWIN_WINDOW, MOST_RECENT = 400_000, 16
+END_OF_TIME = 1 << 128
 DELIVERED = "delivered"
 
 
@@ -46,17 +48,20 @@ class Verifier:
         self.held: dict[bytes, deque[Held]] = defaultdict(deque)
         self.packets: dict[bytes, routed.Reassembly] = {}
         self.joiner = Joiner()
+        # These two only choose the reason for a refusal.
+        self.recent: dict[bytes, deque[tuple[bytes, int]]] = {}
+        self.last_failed: dict[bytes, tuple[bytes, str]] = {}
 
     def judge(self, frames: Iterable[tuple[int, bytes]]) -> list[Verdict]:
         """Judges frames, each with its time in microseconds."""
         for number, (time, frame) in enumerate(frames, 1):
             self.advance(time)
             self.frame(number, frame)
-        self.advance(self.now + MAX_DELAY + 1)
+        self.advance(END_OF_TIME)
         return sorted(self.verdicts, key=lambda verdict: verdict.frame)
 
     def advance(self, time: int) -> None:
-        self.now = max(self.now, time)
+        self.now = time
         for stream, queue in list(self.held.items()):
             while queue and (self.now - queue[0].arrival > MAX_DELAY or len(queue) > MOST_HELD):
                 self.conclude(queue[0].frames, queue.popleft().lacks)
@@ -74,12 +79,13 @@ class Verifier:
 
     def frame(self, number: int, frame: bytes) -> None:
         headers, frames = ethernet.read_headers(frame), [number]
+        payload = frame[headers.payload :]
         try:
             if headers.ether_type in ethernet.KINDS:
                 self.offer(Held(ethernet.read_message(frame, headers), frames, self.now))
-            elif headers.ether_type == RECORD_ETHER_TYPE:
-                self.record(frame[headers.payload :])
-            elif packet := routed.read_packet(headers.ether_type, frame[headers.payload :]):
+            elif headers.ether_type == RECORD_ETHER_TYPE and payload.startswith(b"LoMo"):
+                self.record(payload)
+            elif packet := routed.read_packet(headers.ether_type, payload):
                 self.packet(packet, frames)
         except RefusedError as refusal:
             self.conclude(frames, refusal.reason)
@@ -108,11 +114,11 @@ class Verifier:
             self.offer(Held(message, frames, self.now))
 
     def record(self, payload: bytes) -> None:
-        """A record that is no good is discarded: only messages get a verdict."""
+        """A whole record that is no good is discarded without a verdict."""
+        reader = Reader(payload[4:])
+        data = reader.take(reader.number(2))
         with suppress(RefusedError):
-            reader = Reader(payload)
-            require(reader.take(4) == b"LoMo")
-            record = self.joiner.read(reader.take(reader.number(2)))
+            record = self.joiner.read(data)
             if isinstance(record, Setup):
                 self.setup(record)
             elif isinstance(record, Detached) and self.offer(Held(record, [], self.now)):
@@ -120,26 +126,24 @@ class Verifier:
 
     def setup(self, setup: Setup) -> None:
         require(setup.key_id in self.keys, "untrusted-key")
-        runs = self.runs.get((setup.stream, setup.key_id), {})
-        run = runs.get(setup.run, Run())
+        run = self.runs.get((setup.stream, setup.key_id), {}).get(setup.run, Run())
         if setup.number in run.setups or run.is_superseded(setup.number):
             return
         setup.check(self.keys[setup.key_id])
         run.add(setup)
-        self.use(setup.stream, setup.key_id, setup.run, run)
+        runs = self.runs[setup.stream, setup.key_id]
+        if setup.run not in runs and len(runs) == MOST_RUNS:
+            del runs[min(runs, key=lambda name: runs[name].last_delivery)]
+        runs[setup.run] = run
         self.retry(setup.stream)
-
-    def use(self, stream: bytes, key_id: bytes, run_id: bytes, run: Run) -> None:
-        runs = self.runs[stream, key_id]
-        runs.pop(run_id, None)
-        runs[run_id] = run
-        if len(runs) > MOST_RUNS:
-            del runs[next(iter(runs))]
 
     def retry(self, stream: bytes) -> None:
         """Judges what is held again. A frame may be waiting for a proof that is held behind it."""
-        while any([self.offer(held) for held in self.held.pop(stream, ())]):  # noqa: C419
-            pass
+        stored = True
+        while stored:
+            stored = False
+            for held in self.held.pop(stream, ()):
+                stored |= self.offer(held)
 
     def offer(self, held: Held) -> bool:
         """Judges a message or detached proof, or holds it. Returns whether a proof was stored."""
@@ -153,18 +157,33 @@ class Verifier:
                 run, verified = self.find_stored(item)
             else:
                 run, verified = self.check(item.stream, read_extension(item.extension), item)
-            run.deliver(verified, held.arrival)
-            self.use(item.stream, verified.proof.key_id, verified.proof.run, run)
+            run.deliver(verified, self.now)
+            recent = self.recent.setdefault(item.stream, deque(maxlen=MOST_RECENT))
+            recent.appendleft((item.covered, self.now))
             self.conclude(held.frames, DELIVERED, item.restored)
         except RefusedError as refusal:
-            held.lacks = refusal.reason
-            if refusal.reason in ("no-setup", "unsigned"):
-                self.held[item.stream].append(held)
-            elif refusal.reason == "replayed" and isinstance(item, Message) and item.redundant:
-                self.conclude(held.frames, "duplicate")
-            else:
-                self.conclude(held.frames, refusal.reason)
+            self.refuse_or_hold(held, refusal.reason)
         return False
+
+    def refuse_or_hold(self, held: Held, reason: str) -> None:
+        item, may_come = held.item, reason == "no-setup"
+        if isinstance(item, Detached):
+            self.last_failed[item.stream] = item.frame_hash, reason
+        else:
+            may_come |= item.extension is None
+            failed_hash, failure = self.last_failed.get(item.stream, (b"", ""))
+            recent = self.recent.get(item.stream, ())
+            delivered = next((time for covered, time in recent if covered == item.covered), None)
+            if reason in ("replayed", "unsigned") and delivered is not None:
+                is_twin = item.redundant and self.now - delivered <= TWIN_WINDOW
+                reason = "duplicate" if is_twin else "replayed"
+            elif reason == "unsigned" and failed_hash == sha256(item.covered):
+                reason = failure
+        if may_come:
+            held.lacks = held.lacks or reason
+            self.held[item.stream].append(held)
+        else:
+            self.conclude(held.frames, reason)
 
     def check(self, stream: bytes, proof: Proof, subject: Message | bytes) -> tuple[Run, Verified]:
         require(proof.key_id in self.keys, "untrusted-key")
