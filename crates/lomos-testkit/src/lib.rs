@@ -8,6 +8,7 @@
 //! tshark.arg("-r").arg(corpus.join("pcap/sv_92le_4800.pcap"));
 //! ```
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -58,4 +59,38 @@ pub fn skip(reason: &str) {
     let line = format!("skipped: {}: {reason}\n", thread::current().name().unwrap_or("a test"));
     // The test harness would swallow `eprintln!`.
     let _ = io::stderr().write_all(line.as_bytes());
+}
+
+/// The directory of the checked-in test vectors.
+pub fn vectors_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../vectors")
+}
+
+/// The vectors in a file of that directory, each with the fields that it takes from the one before.
+///
+/// # Panics
+///
+/// If the file cannot be read or has no vectors.
+pub fn vectors(file: &str) -> Vec<BTreeMap<String, String>> {
+    let text = fs::read_to_string(vectors_folder().join(file)).expect("the vectors are readable");
+    let mut vectors = Vec::<BTreeMap<_, _>>::new();
+    let fields = text.lines().filter(|line| !line.starts_with('#'));
+    for (field, value) in fields.filter_map(|line| line.split_once(" =")) {
+        if field == "name" {
+            vectors.push(vectors.last().cloned().unwrap_or_default());
+        }
+        vectors.last_mut().expect("a name is first").insert(field.into(), value.trim().into());
+    }
+    assert!(!vectors.is_empty(), "{file} has no vectors");
+    vectors
+}
+
+/// The bytes of a hexadecimal string.
+///
+/// # Panics
+///
+/// If it is not one.
+pub fn unhex(text: &str) -> Vec<u8> {
+    let byte = |at| u8::from_str_radix(&text[at..at + 2], 16).expect("hexadecimal digits");
+    (0..text.len()).step_by(2).map(byte).collect()
 }

@@ -3,6 +3,7 @@
 mod reference;
 mod setup;
 mod tri_leaf;
+mod vectors;
 mod winternitz;
 
 use lomos_core::{Commitment, Setup, TriLeafRoot, VerifiedSetup, WinternitzRoot};

@@ -4,6 +4,8 @@ mod anchor;
 mod fragment;
 mod proof;
 mod setup;
+#[cfg(test)]
+mod vectors;
 
 pub(crate) use anchor::{Answer, Challenge, Echo, MAX_ECHOES};
 pub(crate) use fragment::{Fragments, send};

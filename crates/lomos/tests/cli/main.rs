@@ -11,5 +11,8 @@ mod scl;
 mod sign;
 mod speed;
 mod support;
+#[cfg(unix)]
+mod tools;
 mod usage;
+mod vectors;
 mod verify;

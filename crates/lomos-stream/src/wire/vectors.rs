@@ -1,0 +1,59 @@
+//! The checked-in record vectors, against the readers of this module.
+
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+
+use lomos_core::Setup;
+use lomos_keys::{PublicKey, Signature};
+use lomos_testkit::{unhex, vectors, vectors_folder};
+use signature::Verifier;
+
+use super::{Answer, Challenge, DetachedProof, Fragments, Terms, Type};
+use crate::Reason;
+
+/// The record's type, or why it is refused.
+fn read(vector: &BTreeMap<String, String>) -> Result<&'static str, Reason> {
+    let (mut fragments, mut whole) = (Fragments::default(), None);
+    for part in vector["record"].split(' ').map(unhex) {
+        whole = match Type::of(&part)? {
+            (Type::Fragment, reader) => fragments.add(reader)?.map(<[u8]>::to_vec),
+            _ => Some(part),
+        };
+    }
+    let record = whole.ok_or(Reason::Incomplete)?;
+    let key = PublicKey::load(&vectors_folder().join(&vector["key"])).unwrap();
+    let check = |id: [u8; 8], signed: usize| {
+        if id != key.id().0 {
+            return Err(Reason::UntrustedKey);
+        }
+        let signature = Signature::try_from(&record[signed..]).ok();
+        let verified =
+            signature.and_then(|signature| key.verify(&record[..signed], &signature).ok());
+        verified.ok_or(Reason::BadSignature)
+    };
+    match Type::of(&record)? {
+        (Type::Setup, _) => {
+            let (setup, signed) = Setup::parse(&record).map_err(|_| Reason::Malformed)?;
+            let (algorithm, ..) = Terms::read(setup.context())?;
+            check(setup.key_id(), signed.len())?;
+            (algorithm == key.algorithm().code()).then_some("setup").ok_or(Reason::BadSignature)
+        }
+        (Type::Answer, reader) => {
+            let answer = Answer::read(reader)?;
+            check(answer.key.0, record.len() - answer.signature.len())?;
+            let echo = Challenge::read(Type::of(&unhex(&vector["challenge"]))?.1)?.echo();
+            Ok(if answer.echoes().any(|other| other == echo) { "answer" } else { "no-echo" })
+        }
+        (Type::Challenge, reader) => Challenge::read(reader).map(|_| "challenge"),
+        (Type::Proof, reader) => DetachedProof::read(reader).map(|_| "detached"),
+        (Type::Fragment, _) => Err(Reason::Malformed),
+    }
+}
+
+#[test]
+fn every_record_vector_has_its_stated_result() {
+    for vector in vectors("records.txt") {
+        let expected = if vector["result"] == "ok" { &vector["type"] } else { &vector["result"] };
+        assert_eq!(read(&vector).unwrap_or_else(Reason::name), expected, "{}", vector["name"]);
+    }
+}

@@ -1,0 +1,142 @@
+//! The Python verifier, against the vectors and against what `lomos sign` writes today.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::sync::OnceLock;
+
+use lomos_goose::{Frame, Ports};
+use lomos_testkit::{corpus, skip, tool, vectors, vectors_folder};
+use serde_json::{Value, json};
+
+use super::tool_path;
+use crate::frames::{pcap, read, sign};
+use crate::support::{Run, Scratch};
+
+fn has_python() -> bool {
+    static READY: OnceLock<bool> = OnceLock::new();
+    let Some(mut python) = tool("python3") else { return false };
+    python.args(["-c", "from cryptography.hazmat.primitives.asymmetric import mldsa"]);
+    let is_ready = *READY.get_or_init(|| python.output().unwrap().status.success());
+    if !is_ready {
+        skip("python3 lacks the packages in tools/verifier/requirements.txt");
+    }
+    is_ready
+}
+
+#[track_caller]
+fn python(dir: &Scratch, args: &[&str], status: i32) -> Run {
+    let mut python = Command::new("python3");
+    python.arg(tool_path("verifier")).args(args).current_dir(dir.path(""));
+    let output = python.output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    assert_eq!(output.status.code(), Some(status), "{args:?}\n{stdout}{stderr}");
+    Run { stdout, stderr }
+}
+
+#[track_caller]
+fn verify(dir: &Scratch, capture: &str, status: i32) -> Value {
+    python(dir, &["verify", capture, "--trust", "k.pub", "--json"], status).json()
+}
+
+#[test]
+fn python_passes_every_vector_and_fails_a_wrong_one() {
+    if !has_python() {
+        return;
+    }
+    let (dir, files) = (Scratch::new(), ["trees.txt", "records.txt", "captures.txt"]);
+    let count: usize = files.map(|file| vectors(file).len()).iter().sum();
+    let report = python(&dir, &["vectors", vectors_folder().to_str().unwrap(), "--json"], 0).json();
+    assert_eq!(report, json!({"passed": count, "failed": []}));
+
+    for file in files {
+        let text = fs::read_to_string(vectors_folder().join(file)).unwrap();
+        let folder = format!("= {}/", vectors_folder().display());
+        let text = text.replace("= keys/", &format!("{folder}keys/"));
+        let text = text.replace("= captures/", &format!("{folder}captures/"));
+        fs::write(dir.path(file), text.replacen("result = ", "result = not ", 1)).unwrap();
+    }
+    assert_eq!(python(&dir, &["vectors", ".", "--json"], 1).json()["passed"], count - 3);
+}
+
+fn verifies_what_lomos_signs(algorithm: &str) {
+    if !has_python() {
+        return;
+    }
+    let (dir, input) = (Scratch::new(), vectors_folder().join("captures/unsigned.pcap"));
+    let messages = read(&input).len();
+    dir.lomos(&["keygen", "k", "--algorithm", algorithm], 0);
+    for construction in ["auto", "tri-leaf", "winternitz"] {
+        for placement in ["inline", "detached"] {
+            let options = ["--construction", construction, "--placement", placement];
+            sign(&dir, input.to_str().unwrap(), &options, 0);
+            assert_eq!(verify(&dir, "signed.pcap", 0)["delivered"], messages, "{options:?}");
+
+            let mut frames = read(&dir.path("signed.pcap"));
+            for (_, frame) in &mut frames {
+                // The source MAC address on Ethernet, and the last byte of a datagram.
+                let at = match Frame::parse(frame, &Ports::default()).unwrap() {
+                    Frame::Message(it) if it.stream().kind().is_routed() => frame.len() - 1,
+                    Frame::Message(_) => 11,
+                    _ => continue,
+                };
+                frame[at] ^= 2;
+            }
+            fs::write(dir.path("altered.pcap"), pcap(&frames)).unwrap();
+            let report = verify(&dir, "altered.pcap", 1);
+            assert_eq!(report["delivered"], 0, "{options:?}");
+            assert_eq!(report["frames"].as_array().unwrap().len(), messages, "{options:?}");
+        }
+    }
+}
+
+#[test]
+fn python_verifies_p256_captures_and_refuses_altered_ones() {
+    verifies_what_lomos_signs("p256");
+}
+
+#[test]
+fn python_verifies_ed25519_captures_and_refuses_altered_ones() {
+    verifies_what_lomos_signs("ed25519");
+}
+
+#[test]
+fn python_verifies_ml_dsa_captures_and_refuses_altered_ones() {
+    verifies_what_lomos_signs("ml-dsa-65");
+}
+
+#[test]
+fn python_verifies_real_captures_once_they_are_signed() {
+    let Some(corpus) = corpus().filter(|_| has_python()) else { return };
+    let dir = Scratch::new();
+    dir.lomos(&["keygen", "k"], 0);
+    let files = fs::read_dir(corpus.join("pcap")).unwrap().map(|entry| entry.unwrap().path());
+    // Python would need a quarter of a minute for the one long capture.
+    let is_short = |path: &Path| fs::metadata(path).unwrap().len() < 200_000;
+    let mut total = 0;
+    for path in files.filter(|path| is_short(path) && !path.ends_with("TRUTH.tsv")) {
+        let signed = &sign(&dir, path.to_str().unwrap(), &[], 0).json()["signed"];
+        assert_eq!(&verify(&dir, "signed.pcap", 0)["delivered"], signed, "{}", path.display());
+        total += signed.as_u64().unwrap();
+    }
+    assert!(total > 1000);
+}
+
+#[test]
+fn python_names_a_file_that_it_cannot_read() {
+    if !has_python() {
+        return;
+    }
+    let dir = Scratch::new();
+    dir.lomos(&["keygen", "k"], 0);
+    let whole = fs::read(vectors_folder().join("captures/unsigned.pcap")).unwrap();
+    fs::write(dir.path("cut.pcap"), &whole[..whole.len() - 1]).unwrap();
+    for (capture, key, message) in [
+        ("cut.pcap", "k.pub", "'cut.pcap', after 12 frames: the file is cut off"),
+        ("k.pub", "k.pub", "not a pcap or pcapng file"),
+        ("cut.pcap", "k.key", "'k.key' is not a public key"),
+    ] {
+        let stderr = python(&dir, &["verify", capture, "--trust", key], 2).stderr;
+        assert!(stderr.contains(message), "{stderr}");
+    }
+}
