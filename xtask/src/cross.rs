@@ -1,8 +1,11 @@
 //! Building the program for 32-bit ARM Linux.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use crate::shell;
+use crate::target::Target;
 
 /// Builds the lomos program for armv7-unknown-linux-gnueabihf
 #[derive(clap::Args)]
@@ -14,10 +17,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut cargo = shell::cargo();
-    cargo.args(["build", "--release", "-p", "lomos", "--target", "armv7-unknown-linux-gnueabihf"]);
-    if !args.no_neon {
-        cargo.env("CARGO_TARGET_ARMV7_UNKNOWN_LINUX_GNUEABIHF_RUSTFLAGS", "-Ctarget-feature=+neon");
-    }
-    shell::run(&mut cargo)
+    println!("{}", release(&Target::armv7(!args.no_neon)?)?.display());
+    Ok(())
+}
+
+/// Builds the program as it is released, and returns its path.
+pub fn release(target: &Target) -> Result<PathBuf> {
+    let mut build = target.cargo("build");
+    // Set for this package alone, so that its dependencies are shared with other release builds.
+    build.arg("--config=profile.release.package.lomos.strip=true");
+    shell::run(build.args(["--release", "--package=lomos"]))?;
+    target.program("release", "lomos")
 }

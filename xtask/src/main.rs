@@ -1,7 +1,10 @@
 //! The project's own tasks, run as `cargo xtask TASK`. Each task is one module.
 
+mod arm;
 mod cross;
+mod dist;
 mod shell;
+mod target;
 mod wire;
 
 use std::process::ExitCode;
@@ -14,12 +17,16 @@ use clap::Parser;
 enum Task {
     Cross(cross::Args),
     Wire(wire::Args),
+    Dist(dist::Args),
+    Arm(arm::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Cross(args) => cross::run(&args),
         Task::Wire(args) => wire::run(&args),
+        Task::Dist(args) => dist::run(&args),
+        Task::Arm(args) => arm::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

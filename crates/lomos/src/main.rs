@@ -4,6 +4,8 @@
 mod bridge;
 mod capture;
 mod commands;
+#[cfg(feature = "manual")]
+mod manual;
 mod output;
 mod report;
 mod text;
@@ -46,6 +48,8 @@ enum Command {
     TestMode(commands::test_mode::Args),
     Scl(commands::scl::Args),
     Speed(commands::speed::Args),
+    #[cfg(feature = "manual")]
+    Manual(manual::Args),
 }
 
 impl Command {
@@ -65,6 +69,8 @@ impl Command {
             Self::Check(args) => commands::check::run(args),
             Self::Scl(args) => commands::scl::run(args),
             Self::Speed(args) => commands::speed::run(args),
+            #[cfg(feature = "manual")]
+            Self::Manual(args) => manual::run(args),
         }
     }
 }

@@ -1,0 +1,44 @@
+//! Man pages and shell completions, for `cargo xtask dist`. A released program leaves this out.
+
+use std::fs;
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use crate::Cli;
+use crate::commands::Outcome;
+
+/// Write man pages and shell completions
+#[derive(clap::Args)]
+#[command(hide = true, after_help = "Example:\n  lomos manual /usr/local/share")]
+pub struct Args {
+    /// The folder that has man/ and the shells' folders in it
+    share: PathBuf,
+}
+
+pub fn run(Args { share }: Args) -> anyhow::Result<Outcome> {
+    // Completions would offer even a hidden command, so the definition is copied without this one.
+    let full = Cli::command();
+    let mut command = clap::Command::new("lomos")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(full.get_about().cloned().unwrap_or_default())
+        .after_help(crate::AFTER_HELP)
+        .subcommand_required(true)
+        .subcommands(full.get_subcommands().filter(|command| !command.is_hide_set()).cloned());
+
+    let pages = share.join("man/man1");
+    fs::create_dir_all(&pages)?;
+    clap_mangen::generate_to(command.clone(), pages)?;
+    for (shell, folder, file) in [
+        (Shell::Bash, "bash-completion/completions", "lomos"),
+        (Shell::Fish, "fish/vendor_completions.d", "lomos.fish"),
+        (Shell::Zsh, "zsh/vendor-completions", "_lomos"),
+    ] {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut command, "lomos", &mut script);
+        fs::create_dir_all(share.join(folder))?;
+        fs::write(share.join(folder).join(file), script)?;
+    }
+    Ok(Outcome::Good)
+}

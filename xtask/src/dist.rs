@@ -1,0 +1,158 @@
+//! A tarball and a Debian package for each architecture. Both hold the same tree of files.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+use crate::target::Target;
+use crate::{cross, shell};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const MAINTAINER: &str = "LoMoS <lomos@example.org>";
+
+/// Makes a tarball and a .deb for armhf and amd64, in target/dist
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  cargo xtask dist armhf")]
+pub struct Args {
+    /// Package only this
+    architecture: Option<Architecture>,
+    /// Build armhf for a processor without NEON
+    #[arg(long)]
+    no_neon: bool,
+    /// The package's Maintainer field
+    #[arg(long, value_name = "NAME <EMAIL>", default_value = MAINTAINER)]
+    maintainer: String,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Architecture {
+    Armhf,
+    Amd64,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    shell::require(&[("dpkg-deb", "dpkg"), ("tar", "tar"), ("gzip", "gzip")])?;
+    let both = vec![Architecture::Armhf, Architecture::Amd64];
+    let out = shell::target_dir()?.join("dist");
+    let (work, manual) = (out.join("work"), out.join("work/manual"));
+    shell::fresh_folder(&work)?;
+    let mut write_manual = shell::cargo();
+    write_manual.args(["run", "--locked", "--package=lomos", "--features=manual", "--", "manual"]);
+    shell::run(write_manual.arg(&manual))?;
+    shell::run(Command::new("gzip").arg("-9nr").arg(manual.join("man")))?;
+
+    for architecture in args.architecture.map_or(both, |one| vec![one]) {
+        let (name, target) = match architecture {
+            Architecture::Armhf => ("armhf", Target::armv7(!args.no_neon)?),
+            Architecture::Amd64 => ("amd64", Target::amd64()?),
+        };
+        let tree = work.join(name);
+        stage(&tree, &target, &manual)?;
+        let [tarball, deb] =
+            [format!("lomos-{VERSION}-{name}.tar.gz"), format!("lomos_{VERSION}_{name}.deb")];
+        let mut tar = Command::new("tar");
+        tar.args([
+            "--create",
+            "--gzip",
+            "--sort=name",
+            "--owner=0",
+            "--group=0",
+            "--numeric-owner",
+        ]);
+        shell::run(
+            tar.current_dir(&tree)
+                .arg("--file")
+                .arg(work.join(&tarball))
+                .args(["etc", "lib", "usr"]),
+        )?;
+        add_control_files(&tree, name, &args.maintainer)?;
+        let mut dpkg_deb = Command::new("dpkg-deb");
+        dpkg_deb.args(["--root-owner-group", "-Zxz", "--build"]).arg(&tree).arg(work.join(&deb));
+        shell::output(&mut dpkg_deb)?;
+        for file in [tarball, deb] {
+            fs::rename(work.join(&file), out.join(&file))?;
+            println!("{}", out.join(file).display());
+        }
+    }
+    Ok(fs::remove_dir_all(work)?)
+}
+
+/// Lays out the files as they are installed.
+fn stage(tree: &Path, target: &Target, manual: &Path) -> Result<()> {
+    let source = |path| shell::root().join(path);
+    for (from, to) in [
+        (cross::release(target)?, "usr/bin/lomos"),
+        (source("packaging/lomos.service"), "lib/systemd/system/lomos.service"),
+        (source("packaging/lomos.sysusers"), "usr/lib/sysusers.d/lomos.conf"),
+        (manual.join("."), "usr/share/."),
+        (source("docs"), "usr/share/doc/lomos/docs"),
+        (source("LICENSE"), "usr/share/doc/lomos/LICENSE"),
+        (source("tools/wireshark/lomos.lua"), "usr/share/lomos/lomos.lua"),
+    ] {
+        let (folder, _) = to.rsplit_once('/').unwrap_or_default();
+        fs::create_dir_all(tree.join(folder))?;
+        shell::run(Command::new("cp").arg("-R").arg(from).arg(tree.join(to)))?;
+    }
+    fs::create_dir_all(tree.join("etc/lomos"))?;
+    fs::write(tree.join("usr/share/doc/lomos/copyright"), copyright(target)?)?;
+    // Whatever the umask was.
+    shell::run(Command::new("chmod").args(["-R", "u=rwX,go=rX"]).arg(tree))
+}
+
+/// Our licence, and that of each crate which is linked in.
+fn copyright(target: &Target) -> Result<String> {
+    let mut tree = shell::cargo();
+    tree.args(["tree", "--locked", "--package=lomos", "--edges=normal,no-proc-macro"]);
+    tree.args(["--prefix=none", "--format={p}: {l}", "--target", target.triple]);
+    let listing = shell::output(&mut tree)?;
+    let others = listing.lines().filter(|line| !line.starts_with("lomos"));
+    let crates: BTreeSet<_> = others.map(|line| line.trim_end_matches(" (*)")).collect();
+    Ok(format!(
+        "LoMoS is under the Apache License 2.0: see /usr/share/common-licenses/Apache-2.0.\n\n\
+         The program contains the Rust standard library (MIT OR Apache-2.0) and these crates:\n\n{}\n",
+        Vec::from_iter(crates).join("\n")
+    ))
+}
+
+fn add_control_files(tree: &Path, architecture: &str, maintainer: &str) -> Result<()> {
+    // Debian has this text in /usr/share/common-licenses.
+    fs::remove_file(tree.join("usr/share/doc/lomos/LICENSE"))?;
+    let glibc = newest_glibc(&fs::read(tree.join("usr/bin/lomos"))?);
+    let size = shell::output(Command::new("du").args(["-sk", "--apparent-size"]).arg(tree))?;
+    let control = fs::read_to_string(shell::root().join("packaging/debian/control"))?
+        .replace("@VERSION@", VERSION)
+        .replace("@ARCHITECTURE@", architecture)
+        .replace("@SIZE@", size.split('\t').next().unwrap_or_default())
+        .replace("@GLIBC@", &format!("2.{}", glibc.context("the program does not use glibc")?))
+        .replace("@MAINTAINER@", maintainer);
+    let folder = tree.join("DEBIAN");
+    shell::run(
+        Command::new("cp").arg("-R").arg(shell::root().join("packaging/debian")).arg(&folder),
+    )?;
+    fs::write(folder.join("control"), control)?;
+    let mut sums = Command::new("find");
+    sums.current_dir(tree).args(["lib", "usr", "-type", "f", "-exec", "md5sum", "{}", "+"]);
+    fs::write(folder.join("md5sums"), shell::output(&mut sums)?)?;
+    shell::run(Command::new("chmod").args(["-R", "u=rwX,go=rX"]).arg(folder))
+}
+
+/// The highest `N` among the symbol versions `GLIBC_2.N` that a program asks for.
+fn newest_glibc(program: &[u8]) -> Option<u32> {
+    let strings = program.split(|&byte| byte == 0);
+    let versions = strings.filter_map(|string| string.strip_prefix(b"GLIBC_2."));
+    versions.filter_map(|rest| str::from_utf8(rest).ok()?.split('.').next()?.parse().ok()).max()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn glibc_versions_compare_as_numbers() {
+        assert_eq!(
+            super::newest_glibc(b"\0GLIBC_2.4\0GLIBC_2.34\0GLIBC_2.3.4\0GCC_3.5\0"),
+            Some(34)
+        );
+    }
+}
