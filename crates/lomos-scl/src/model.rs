@@ -173,8 +173,10 @@ impl Group {
 
     /// The identity of the stream that goes to `address`, if the file gives a usable name.
     pub fn stream(&self, address: &Address) -> Option<StreamId> {
-        let name = self.stream_name()?.as_bytes();
-        StreamId::new(self.stream_kind(address), address.destination, address.appid, name)
+        let (kind, name) = (self.stream_kind(address), self.stream_name()?);
+        // A routed block has the functional constraint RG, as real relays' gocbRefs show.
+        let name = name.replacen("$GO$", "$RG$", usize::from(kind == Kind::RoutedGoose));
+        StreamId::new(kind, address.destination, address.appid, name.as_bytes())
     }
 
     /// Whether the block has no data set, and so sends nothing.

@@ -49,7 +49,7 @@ fn a_block_with_an_ip_destination_is_routed() {
         let text = edit(PAPER, FIRST, &format!(r#"{parameters}<P type="APPID">0001</P>"#));
         assert_eq!(
             first_stream(&text),
-            format!("r-goose/{destination}/0x0001/P1PROT/LLN0$GO$Trip")
+            format!("r-goose/{destination}/0x0001/P1PROT/LLN0$RG$Trip")
         );
     }
 }

@@ -177,7 +177,7 @@ fn routed_streams_are_provisioned_with_their_port() {
     let config = load(&dir, "S1-AP1");
     let streams: Vec<_> =
         config.subscribe.iter().map(|entry| entry.stream.id.to_string()).collect();
-    let name = "P1PROT/LLN0$GO$";
+    let name = "P1PROT/LLN0$RG$";
     assert_eq!(
         streams,
         [

@@ -120,8 +120,11 @@ impl Flow<'_> {
 
 /// A block with no `smvID` is taken to send its own reference.
 fn stream(group: &Group, address: &Address, grid_hz: f64) -> Option<Stream> {
-    let name = group.stream_name().unwrap_or(&group.reference).as_bytes();
-    let id = StreamId::new(group.stream_kind(address), address.destination, address.appid, name)?;
+    let (kind, reference) = (group.stream_kind(address), group.reference.as_bytes());
+    let id = match group.stream_name() {
+        Some(_) => group.stream(address)?,
+        None => StreamId::new(kind, address.destination, address.appid, reference)?,
+    };
     Some(Stream {
         id,
         label: Some(safe(group)).filter(|label| label.len() <= MAX_LABEL),
