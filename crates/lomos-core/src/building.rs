@@ -82,3 +82,9 @@ impl<T: Grow> Building<T> {
         self.tree
     }
 }
+
+impl<T> core::fmt::Debug for Building<T> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Building").field("level", &self.level).finish_non_exhaustive()
+    }
+}

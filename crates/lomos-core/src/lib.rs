@@ -52,6 +52,7 @@
 //! hardware key included.
 #![no_std]
 #![forbid(unsafe_code)]
+#![warn(missing_debug_implementations, clippy::missing_errors_doc)]
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
@@ -72,3 +73,6 @@ pub use setup::{Commitment, Setup, VerifiedSetup};
 pub use storage::Heap;
 pub use tri_leaf::{TriLeafRoot, TriLeafTree};
 pub use winternitz::{WinternitzRoot, WinternitzTree};
+/// The versions of these crates whose traits this one takes.
+#[doc(no_inline)]
+pub use {rand_core, signature};

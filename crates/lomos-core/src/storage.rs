@@ -25,6 +25,12 @@ impl AsMut<[u8]> for Heap {
     }
 }
 
+impl core::fmt::Debug for Heap {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Heap").finish_non_exhaustive()
+    }
+}
+
 /// The first `len` bytes of the caller's storage.
 pub(crate) struct Wiped<S: AsMut<[u8]>> {
     storage: S,

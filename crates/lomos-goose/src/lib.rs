@@ -27,6 +27,7 @@
 //! is claimed.
 #![no_std]
 #![forbid(unsafe_code)]
+#![warn(missing_debug_implementations, clippy::missing_errors_doc)]
 
 mod apdu;
 mod checksum;

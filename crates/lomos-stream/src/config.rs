@@ -147,6 +147,7 @@ impl PublisherConfig {
 
 /// What happens to a stream's frames that do not verify. Later variants are stricter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Mode {
     /// Every frame is delivered unchecked, without its proof.
     Pass,

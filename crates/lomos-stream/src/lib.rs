@@ -77,6 +77,7 @@
 //! This code has not been audited.
 #![no_std]
 #![forbid(unsafe_code)]
+#![warn(missing_debug_implementations, clippy::missing_errors_doc)]
 
 extern crate alloc;
 
@@ -106,3 +107,6 @@ pub use status::{Counts, PublishedStream, SubscribedStream};
 pub use subscriber::{Subscriber, SubscriberJob};
 pub use time::Instant;
 pub use wire::{Claim, Form};
+/// The versions of these crates whose types and traits this one takes.
+#[doc(no_inline)]
+pub use {lomos_goose, rand_core, signature};

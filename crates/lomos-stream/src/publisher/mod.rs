@@ -352,6 +352,12 @@ impl Publisher {
     }
 }
 
+impl core::fmt::Debug for Publisher {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Publisher").field("counts", self.counts()).finish_non_exhaustive()
+    }
+}
+
 impl Shared {
     fn run_time(&self, now: Instant) -> RunTime {
         RunTime::of(now - self.started)

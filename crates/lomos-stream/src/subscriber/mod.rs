@@ -374,3 +374,9 @@ impl Subscriber {
         }
     }
 }
+
+impl core::fmt::Debug for Subscriber {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Subscriber").field("counts", self.counts()).finish_non_exhaustive()
+    }
+}
