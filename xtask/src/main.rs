@@ -3,6 +3,8 @@
 mod arm;
 mod cross;
 mod dist;
+mod fuzz;
+mod mutate;
 mod shell;
 mod target;
 mod wire;
@@ -16,6 +18,8 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask", after_help = "Example:\n  cargo xtask cross")]
 enum Task {
     Cross(cross::Args),
+    Fuzz(fuzz::Args),
+    Mutate(mutate::Args),
     Wire(wire::Args),
     Dist(dist::Args),
     Arm(arm::Args),
@@ -24,6 +28,8 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Cross(args) => cross::run(&args),
+        Task::Fuzz(args) => fuzz::run(&args),
+        Task::Mutate(args) => mutate::run(&args),
         Task::Wire(args) => wire::run(&args),
         Task::Dist(args) => dist::run(&args),
         Task::Arm(args) => arm::run(&args),

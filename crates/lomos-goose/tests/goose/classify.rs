@@ -141,7 +141,7 @@ proptest! {
     })]
 
     #[test]
-    fn a_damaged_message_is_never_other_traffic_and_still_round_trips(
+    fn a_damaged_message_round_trips_and_is_other_traffic_only_to_the_device_too(
         mut source in select(sources().collect::<Vec<_>>()),
         changes in prop::collection::vec(any::<(Index, u8)>(), 0..4),
         cut in any::<Option<Index>>(),

@@ -1,0 +1,144 @@
+//! Showing that each rule's test fails when the rule is taken out.
+//!
+//! A copy of the crates gets every mutation in `mutations.txt` at once, each behind a switch that
+//! is read from the environment. One build then serves them all.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::ops::Range;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::shell;
+
+const SWITCH: &str = r#"
+extern crate std;
+fn is_taken_out(rule: &str) -> bool {
+    static RULE: std::sync::OnceLock<std::string::String> = std::sync::OnceLock::new();
+    RULE.get_or_init(|| std::env::var("LOMOS_MUTATION").unwrap_or_default()) == rule
+}
+"#;
+
+/// Takes each protocol rule out in turn, and checks that its test then fails
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  cargo xtask mutate anchors")]
+pub struct Args {
+    /// Only the rules whose test has this in its name
+    #[arg(default_value = "")]
+    filter: String,
+}
+
+struct Mutation {
+    file: &'static str,
+    test: &'static str,
+    place: Range<usize>,
+    without: &'static str,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (mutations, copy) = (mutations()?, shell::root().join("target/mutate"));
+    write_copy(&mutations, &copy)?;
+    let mut cargo = shell::cargo();
+    cargo.current_dir(&copy).env("RUSTFLAGS", "--cap-lints=allow").stderr(Stdio::inherit());
+    cargo.args(["test", "--no-run", "--test", "sim", "--target-dir", "target"]);
+    let built = cargo.args(["--message-format", "json-render-diagnostics"]).output()?;
+    ensure!(built.status.success(), "the mutated crates do not build");
+    let messages = String::from_utf8(built.stdout)?;
+    let tests = messages.lines().rfind(|message| message.contains(r#""kind":["test"]"#));
+    let tests = tests.and_then(|line| line.split(r#""executable":""#).nth(1)?.split('"').next());
+    let tests = tests.context("cargo built no test program")?;
+
+    let has_outcome = |test: &str, rule: &str, outcome: &str| -> Result<bool> {
+        let mut command = Command::new(tests);
+        command.args(["--exact", test]).env("LOMOS_MUTATION", rule).env("RUST_BACKTRACE", "0");
+        Ok(String::from_utf8_lossy(&command.output()?.stdout).contains(outcome))
+    };
+    let (mut tried, mut missed) = (0, 0);
+    for (rule, Mutation { file, test, .. }) in mutations.iter().enumerate() {
+        if test.contains(&args.filter) {
+            ensure!(has_outcome(test, "", "ok. 1 passed")?, "{test} does not pass as it is");
+            let is_caught = has_outcome(test, &rule.to_string(), "; 1 failed")?;
+            (tried, missed) = (tried + 1, missed + usize::from(!is_caught));
+            println!("{} {file}: {test}", if is_caught { "caught" } else { "MISSED" });
+        }
+    }
+    println!("{} of {tried} mutations were caught", tried - missed);
+    ensure!(tried > 0 && missed == 0, "every mutation must be caught");
+    Ok(())
+}
+
+fn source(file: &str) -> Result<String> {
+    let path = shell::root().join("crates").join(file);
+    fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn mutations() -> Result<Vec<Mutation>> {
+    let lines = include_str!("../mutations.txt").lines();
+    let lines: Vec<_> = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+    let (entries, rest) = lines.as_chunks();
+    ensure!(rest.is_empty(), "mutations.txt: an entry does not have three lines");
+    let read = |&[head, marked, without]: &[&'static str; 3]| {
+        let unreadable = || format!("mutations.txt: cannot read the entry {head:?}");
+        let (file, test) = head.split_once(' ').with_context(unreadable)?;
+        let (before, rest) = marked.split_once('«').with_context(unreadable)?;
+        let (rule, after) = rest.split_once('»').with_context(unreadable)?;
+        let (text, line) = (source(file)?, [before, rule, after].concat());
+        let found: Vec<_> = text.match_indices(&line).map(|(at, _)| at + before.len()).collect();
+        ensure!(found.len() == 1, "mutations.txt: {file} has `{line}` {} times", found.len());
+        Ok(Mutation { file, test, place: found[0]..found[0] + rule.len(), without })
+    };
+    entries.iter().map(read).collect()
+}
+
+fn write_copy(mutations: &[Mutation], copy: &Path) -> Result<()> {
+    let mut texts = BTreeMap::new();
+    let mut from_the_end: Vec<_> = mutations.iter().enumerate().collect();
+    from_the_end.sort_by_key(|(_, mutation)| std::cmp::Reverse(mutation.place.start));
+    for (rule, Mutation { file, place, without, .. }) in from_the_end {
+        let text = texts.entry(file.to_string()).or_insert(source(file)?);
+        let with = &text[place.clone()];
+        let either =
+            format!("(if crate::is_taken_out(\"{rule}\") {{ {without} }} else {{ {with} }})");
+        text.replace_range(place.clone(), &either);
+    }
+    for name in ["lomos-core", "lomos-goose", "lomos-stream"] {
+        let file = format!("{name}/src/lib.rs");
+        texts.insert(file.clone(), source(&file)? + SWITCH);
+    }
+    copy_folder(Path::new(""), &texts, &copy.join("crates"))?;
+
+    let manifest = fs::read_to_string(shell::root().join("Cargo.toml"))?;
+    let shared = manifest.find("[workspace.package]").context("Cargo.toml has changed shape")?;
+    let members = "[workspace]\nresolver = \"3\"\nmembers = [\"crates/lomos-sim\"]\n";
+    fs::write(copy.join("Cargo.toml"), [members, &manifest[shared..]].concat())?;
+    fs::copy(shell::root().join("Cargo.lock"), copy.join("Cargo.lock"))?;
+    Ok(())
+}
+
+/// Copies a folder of `crates` with `texts` in place of their files. Unchanged files keep their
+/// time, which spares a rebuild.
+fn copy_folder(folder: &Path, texts: &BTreeMap<String, String>, to: &Path) -> Result<()> {
+    fs::create_dir_all(to.join(folder))?;
+    for entry in fs::read_dir(shell::root().join("crates").join(folder))? {
+        let entry = entry?;
+        let file = folder.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            copy_folder(&file, texts, to)?;
+            continue;
+        }
+        let mutated = texts.iter().find(|(name, _)| Path::new(name) == file);
+        let bytes =
+            mutated.map_or_else(|| fs::read(entry.path()), |(_, text)| Ok(text.clone().into()))?;
+        if fs::read(to.join(&file)).ok().as_ref() != Some(&bytes) {
+            fs::write(to.join(&file), bytes)?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn every_mutation_has_its_one_place_in_the_source() {
+    assert!(mutations().unwrap().len() > 50);
+}
