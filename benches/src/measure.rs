@@ -168,6 +168,8 @@ pub struct Measurement {
     pub receiver_stored: usize,
     /// CPU time for one message at both ends, with its share of the offline work.
     pub cpu_per_message: f64,
+    /// Whether other work had the core for more than a fifth of the online time.
+    pub was_interrupted: bool,
     /// The most memory that the measuring process held, or 0 if the system does not say.
     pub peak_memory: usize,
     /// Round trips at the 0th to 100th percentile, if they were measured.
@@ -262,7 +264,9 @@ pub fn measure(
                 // The first session is free, so that a slow one leaves time for messages.
                 spent += if offline_sign.0.is_empty() { 0.0 } else { times.sign };
                 offline_sign.push(times.sign);
-                offline_verify.push((times.verify - clock).max(0.0));
+            }
+            if !pair.source.session.announcement.is_empty() {
+                offline_verify.push(times.verify);
             }
         }
         let times = pair.message()?;
@@ -272,6 +276,8 @@ pub fn measure(
         tags.push(pair.source.tag.len() as f64);
     }
     let online_cpu = cpu_ns() - cpu_before - offline_cpu;
+
+    let waited = sign.mean() + verify.mean() - online_cpu / sign.0.len() as f64;
 
     let session_messages = pair.source.session.messages.unwrap_or(0);
     let prepared = (session_messages * offline_sign.0.len()).max(1) as f64;
@@ -291,13 +297,15 @@ pub fn measure(
         sender_stored,
         receiver_stored: pair.verifier.stored(),
         cpu_per_message: online_cpu / sign.0.len() as f64 + offline_share,
+        was_interrupted: waited > 0.2 * (sign.mean() + verify.mean()),
         peak_memory: peak_memory().unwrap_or(0),
         round_trip: Vec::new(),
     };
     Ok((measurement, pair.source))
 }
 
-fn cpu_ns() -> f64 {
+/// The CPU time that this thread has used.
+pub fn cpu_ns() -> f64 {
     let now = clock_gettime(ClockId::ThreadCPUTime);
     now.tv_sec as f64 * 1e9 + now.tv_nsec as f64
 }

@@ -41,6 +41,10 @@ impl Order {
     pub fn carry_out(&self) -> Result<Measurement> {
         let scheme = schemes::find(&self.scheme)?;
         let (mut cost, mut source) = measure(scheme, &self.job, self.time_allowed)?;
+        // A receiver that joins in mid-session can have catching up to do.
+        if !source.session.announcement.is_empty() {
+            source.prepare()?;
+        }
         let mut client = Client::connect(self.server, &self.scheme, &self.job, &source)?;
         cost.round_trip = client.measure(&mut source, self.time_allowed / 2)?;
         Ok(cost)

@@ -52,6 +52,7 @@ fn cautions(results: &Results) -> String {
         cautions
             .push("A quick run has few samples of slow schemes; their p99 is their worst.".into());
     }
+    cautions.extend(super::interruptions(results));
     let failures = results.failures.iter();
     cautions.extend(failures.map(|(about, why)| format!("{} was not measured: {why}", about.name)));
     cautions.iter().map(|text| format!("<p class=\"caution\">{}</p>", escape(text))).collect()

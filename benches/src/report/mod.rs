@@ -41,7 +41,19 @@ pub fn text(results: &Results) -> String {
     for (about, _) in &results.failures {
         text += &line([about.name, "", "", "", "", "not measured"]);
     }
+    text.extend(interruptions(results).map(|caution| format!("\n\n{caution}")));
     text
+}
+
+/// A caution, if the box was too busy for the results to be fair.
+fn interruptions(results: &Results) -> Option<String> {
+    let count = results.schemes.iter().filter(|entry| entry.cost.was_interrupted).count();
+    (count > 0).then(|| {
+        format!(
+            "Other programs took the core from {count} of the schemes, which lengthens their delay \
+             and lowers their rate. Run again on an idle box."
+        )
+    })
 }
 
 fn describe(job: &Job) -> String {

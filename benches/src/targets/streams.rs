@@ -3,7 +3,8 @@
 use std::thread;
 
 use anyhow::{Result, anyhow};
-use lomos_meter::streams::{Burst, Link, Load, Receiver, Sender};
+use lomos_compare::measure::cpu_ns;
+use lomos_meter::streams::{Burst, Link, Receiver, Sender};
 use lomos_meter::{Samples, Traffic};
 
 use crate::baseline::Ecdsa;
@@ -70,24 +71,25 @@ pub fn pmus(ecdsa: &mut Ecdsa) -> Result<Vec<Figure>> {
     for count in COUNTS {
         let pmus = &pmus[..count.into()];
         let mut receiver = Receiver::new(pmus.iter().map(|(key, _)| key.clone()))?;
-        let (mut load, mut baseline) = (Load::default(), Samples::default());
+        let (mut frames, mut baseline, mut cpu) = (Samples::default(), Samples::default(), 0.0);
         for number in 0..WARM_UP + MEASURED {
-            for (_, bursts) in pmus {
-                let spent = receiver.receive(&bursts[number])?;
-                if number >= WARM_UP {
-                    load.push(spent);
-                }
+            let before = cpu_ns();
+            let round = pmus.iter().map(|(_, bursts)| Ok(receiver.receive(&bursts[number])?.frame));
+            let round = round.collect::<Result<Vec<f64>>>()?;
+            if number >= WARM_UP {
+                cpu += cpu_ns() - before;
+                frames.0.extend(round);
             }
             if number % 16 == 0 {
                 ecdsa.sample(&mut baseline)?;
             }
         }
-        let (frame, total) = (load.frame.median(), load.total());
+        let (frame, total) = (frames.median(), cpu / frames.0.len() as f64);
         let share = total * f64::from(count) * f64::from(Traffic::Pmu.rate()) / 1e9;
         let (name, ratio) = (format!("Verifier of {count} PMUs"), baseline.median() / frame);
         figures.extend([
             Figure::new(format!("{name}, a frame"), frame, ratio, Unit::TimesFasterThanEcdsa, None),
-            Figure::new(name + ", with setup checks", total, share, Unit::CoreShare, Some(1.0)),
+            Figure::new(name + ", CPU time in all", total, share, Unit::CoreShare, Some(1.0)),
         ]);
     }
     Ok(figures)

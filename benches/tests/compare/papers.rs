@@ -9,7 +9,7 @@ fn real_keys_and_tags_have_the_sizes_of_the_wide_area_paper() {
         let (cost, _) =
             measure(schemes::find(id).unwrap(), &Job::wide_area(), Duration::ZERO).unwrap();
         let mut expected = paper;
-        // The paper's ECDSA tags are DER, and it counts 20 bytes for a number of 161 bits.
+        // The paper's ECDSA tags have the length of DER, and it counts 20 bytes for a number of 161 bits.
         if id.starts_with("ecdsa") {
             expected[3] -= 6;
         }
