@@ -35,7 +35,8 @@ pub fn check() -> Result<()> {
     ensure!(count >= LEAST_VECTOR_ADDITIONS, "the ARM hash kernel does not use NEON");
     println!("NEON: {count} vector additions in {function}");
 
-    shell::run(shell::cargo().args(["build", "--locked", "--package=lomos"]))?;
+    // This builds the program with the features that `cargo test` has built it with already.
+    shell::run(shell::cargo().args(["test", "--locked", "--no-run"]))?;
     exchange(&on_arm, &shell::target_dir()?.join("debug/lomos"))
 }
 
