@@ -79,7 +79,8 @@ fn a_late_answer_does_not_bring_back_the_run_before() {
     let of_old_run = rig.answer();
     restart_signer(&mut rig);
     rig.challenges = challenges;
-    rig.wait(ms(30));
+    let of_new_run = [rig.answer(), rig.wait_cut(ms(50))].concat();
+    rig.receive(&of_new_run);
     assert_flows(&mut rig, &mut source);
     rig.receive(&of_old_run);
     assert_flows(&mut rig, &mut source);
@@ -180,7 +181,8 @@ fn a_challenge_that_comes_after_a_flood_has_its_chance() {
     let mut rig = asking(&mut goose());
     let genuine = rig.challenges[0].clone();
     rig.challenges = [vec![spoilt(&genuine); 1000], vec![genuine; 50]].concat();
-    rig.wait(ms(50));
+    let sent = [rig.answer(), rig.wait_cut(ms(50))].concat();
+    rig.receive(&Part::Answer.among(&sent));
     assert!(status(&rig).anchored.is_some());
 }
 

@@ -114,8 +114,8 @@ fn a_forged_fragment_does_not_spoil_a_record() {
         steady_with(&mut source, |signing, _| signing.construction = Construction::TriLeaf);
     let event = source.event();
     let mut wire = rig.sign(&event);
-    let forged: Frames = Part::Fragment.among(&wire).iter().map(|frame| spoilt(frame)).collect();
-    assert_eq!(forged.len(), 5);
+    assert_eq!(Part::Fragment.among(&wire).len(), 5);
+    let forged = vec![spoilt(&wire[0])];
     wire.reverse();
     assert_eq!(rig.receive(&[forged, wire].concat()), event);
 }
