@@ -3,6 +3,7 @@
 import binascii
 from dataclasses import dataclass, field, replace
 
+from ethernet import HSR_TAG, Headers
 from pdu import GOOSE, SV, Message, element_at, names
 from records import stream_id
 from wire import Reader, RefusedError, number_at, require
@@ -22,14 +23,17 @@ class Packet:
     identification: bytes = b""
     offset: int = 0
     more: bool = False
+    headers: bytes = b""
+    """What a fragment's headers must have in common with the others'."""
 
     @property
     def is_fragment(self) -> bool:
         return self.more or self.offset > 0
 
 
-def read_packet(ether_type: int, data: bytes) -> Packet | None:
+def read_packet(frame: bytes, link: Headers) -> Packet | None:
     """Reads an IP packet up to its UDP or fragment header. Returns None for anything else."""
+    ether_type, data = link.ether_type, frame[link.payload :]
     if ether_type == IPV4 and len(data) >= 20 and data[9] in (UDP, AUTHENTICATION):
         start, end, flags = (data[0] & 15) * 4, number_at(data, 2), number_at(data, 6)
         place = data[4:6] + data[9:10], (flags & 0x1FFF) * 8, bool(flags & 0x2000)
@@ -40,7 +44,27 @@ def read_packet(ether_type: int, data: bytes) -> Packet | None:
     else:
         return None
     require(20 <= start <= end <= len(data))
-    return skip_extensions(packet)
+    found = skip_extensions(packet)
+    if found and found.is_fragment:
+        headers = frame[: link.payload + end - len(found.payload)]
+        return replace(found, headers=common_headers(headers, link))
+    return found
+
+
+def common_headers(headers: bytes, link: Headers) -> bytes:
+    """A fragment's headers, with zeros for what may differ between fragments."""
+    common, ip = bytearray(headers), link.payload
+    for at in link.sizes:
+        if number_at(headers, at - 2) == HSR_TAG:
+            common[at : at + 4] = bytes(4)
+    if link.ether_type == IPV4:
+        has_right_checksum = int.from_bytes(headers[ip:]) % 0xFFFF == 0
+        common[ip + 1 : ip + 4], common[ip + 6 : ip + 8] = bytes(3), bytes(2)
+        common[ip + 10 : ip + 12] = has_right_checksum.to_bytes(2)
+    else:
+        common[ip : ip + 2] = (number_at(headers, ip) & 0xF00F).to_bytes(2)
+        common[ip + 4 : ip + 6] = common[-6:-4] = bytes(2)
+    return bytes(common)
 
 
 def skip_extensions(packet: Packet) -> Packet | None:
@@ -74,6 +98,7 @@ class Reassembly:
         gap = False
         for part in parts:
             require(part.offset >= end and part.payload, "incomplete")
+            require(part.headers == parts[0].headers, "incomplete")
             gap |= part.offset > end
             end = part.offset + len(part.payload)
         require(all(part.more for part in parts[:-1]), "incomplete")

@@ -85,7 +85,7 @@ class Verifier:
                 self.offer(Held(ethernet.read_message(frame, headers), frames, self.now))
             elif headers.ether_type == RECORD_ETHER_TYPE and payload.startswith(b"LoMo"):
                 self.record(payload)
-            elif packet := routed.read_packet(headers.ether_type, payload):
+            elif packet := routed.read_packet(frame, headers):
                 self.packet(packet, frames)
         except RefusedError as refusal:
             self.conclude(frames, refusal.reason)
@@ -95,6 +95,8 @@ class Verifier:
         if packet.is_fragment:
             name = packet.source + packet.destination + packet.identification
             pieces = self.packets.setdefault(name, routed.Reassembly(self.now))
+            known = [(part.offset, part.payload) for part in pieces.parts]
+            require((packet.offset, packet.payload) not in known, "incomplete")
             pieces.parts.append(packet)
             pieces.frames += frames
             try:
