@@ -18,6 +18,8 @@ pub const ARM_GCC: (&str, &str) =
 /// A target whose standard library is ready.
 pub struct Target {
     pub triple: &'static str,
+    /// This machine's own target is built without `--target`, to share the ordinary build.
+    is_host: bool,
     flags: Vec<String>,
 }
 
@@ -53,13 +55,16 @@ impl Target {
         } else {
             vec![format!("--sysroot={}", sysroot(triple, crates)?.display())]
         };
-        Ok(Self { triple, flags })
+        Ok(Self { triple, is_host: rustc("--print=host-tuple")? == triple, flags })
     }
 
     /// `cargo SUBCOMMAND` for this target.
     pub fn cargo(&self, subcommand: &str) -> Command {
         let mut cargo = shell::cargo();
-        cargo.args([subcommand, "--locked", "--target", self.triple]);
+        cargo.args([subcommand, "--locked"]);
+        if !self.is_host {
+            cargo.args(["--target", self.triple]);
+        }
         // Cargo ignores configured flags when either of these variables is set.
         let theirs: Option<Vec<String>> = match env::var("CARGO_ENCODED_RUSTFLAGS") {
             Ok(flags) => Some(flags.split_terminator('\x1f').map(Into::into).collect()),
@@ -78,12 +83,13 @@ impl Target {
 
     /// Where cargo puts a program built for this target. `profile` is `debug` or `release`.
     pub fn program(&self, profile: &str, name: &str) -> Result<PathBuf> {
-        Ok(shell::target_dir()?.join(self.triple).join(profile).join(name))
+        let folder = if self.is_host { "" } else { self.triple };
+        Ok(shell::target_dir()?.join(folder).join(profile).join(name))
     }
 }
 
 /// What the compiler prints when given `argument`.
-pub fn rustc(argument: &str) -> Result<String> {
+fn rustc(argument: &str) -> Result<String> {
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
     Ok(shell::output(rustc.current_dir(shell::root()).arg(argument))?.trim().into())
 }
