@@ -63,7 +63,7 @@ pub const ALL: &[&dyn Scheme] = &[
     &KeySet { variant: Variant::Perfect, key_bytes: 10 },
 ];
 
-/// The scheme with this [id](crate::About::id).
+/// The scheme with this [id](crate::scheme::About::id).
 pub fn find(id: &str) -> Result<&'static dyn Scheme> {
     let found = ALL.iter().find(|scheme| scheme.about().id == id);
     found.copied().with_context(|| format!("there is no scheme {id:?}; --list names them"))
