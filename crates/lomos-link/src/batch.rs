@@ -1,66 +1,18 @@
 //! Received frames, put back as they were on the wire.
 //!
-//! The kernel takes the outer VLAN tag out of a frame. With offloads on, it also merges TCP
-//! segments and leaves checksums unfinished, and says so in a virtio header.
+//! The kernel takes the outer VLAN tag out of a frame, and may leave an [`Offload`] undone.
 
 use std::mem::zeroed;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, BorrowedFd};
+
+use crate::Offload;
 
 const CAPACITY: usize = 32;
 /// A merged segment with its headers. Memory that no frame reaches is never touched.
 const ROOM: usize = 68 << 10;
 const TAG: usize = 4;
 const MACS: usize = 12;
-
-/// Work that the kernel has left undone on a frame, and will finish if it is sent with this.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Offload(pub(crate) [u8; 10]);
-
-impl Offload {
-    const NEEDS_CHECKSUM: u8 = 1;
-    const HEADERS_LEN: usize = 2;
-    const CHECKSUM_START: usize = 6;
-    const CHECKSUM_OFFSET: usize = 8;
-
-    fn field(self, at: usize) -> usize {
-        u16::from_ne_bytes([self.0[at], self.0[at + 1]]).into()
-    }
-
-    /// Accounts for a tag that has been put back.
-    fn shift(&mut self) {
-        for at in [Self::HEADERS_LEN, Self::CHECKSUM_START] {
-            if self.field(at) != 0 {
-                let shifted = (self.field(at) + TAG) as u16;
-                self.0[at..at + 2].copy_from_slice(&shifted.to_ne_bytes());
-            }
-        }
-    }
-
-    /// Finishes a UDP datagram here, as it may be held and sent later without its offload.
-    /// Returns `None` for merged datagrams, which could not be inspected one by one.
-    fn settle(mut self, frame: &mut [u8]) -> Option<Self> {
-        const UDP_CHECKSUM: usize = 6;
-        self.0[0] &= Self::NEEDS_CHECKSUM;
-        match (self.0[0], self.0[1] & 0x7F) {
-            (_, 1 | 4) => Some(self), // TCP over IPv4 or IPv6.
-            (_, 2..) => None,
-            (0, _) => Some(Self::default()),
-            _ if self.field(Self::CHECKSUM_OFFSET) != UDP_CHECKSUM => Some(self),
-            _ => {
-                // The field holds the pseudo-header's sum, so summing from the start completes it.
-                let udp = frame.get_mut(self.field(Self::CHECKSUM_START)..)?;
-                let word = |pair: &[u8]| {
-                    u64::from(pair[0]) << 8 | u64::from(pair.get(1).copied().unwrap_or(0))
-                };
-                let sum = udp.chunks(2).map(word).sum::<u64>() % 0xFFFF;
-                udp.get_mut(UDP_CHECKSUM..UDP_CHECKSUM + 2)?
-                    .copy_from_slice(&(!(sum as u16)).to_be_bytes());
-                Some(Self::default())
-            }
-        }
-    }
-}
 
 /// The one control message that the sockets are asked for.
 #[repr(C)]
@@ -143,7 +95,7 @@ impl Batch {
                 place.start -= TAG;
                 self.memory[place.start + MACS..][..TAG]
                     .copy_from_slice(tag.map(u16::to_be_bytes).as_flattened());
-                offload.shift();
+                offload.shift(TAG);
             }
             if let Some(offload) = offload.settle(&mut self.memory[place.clone()]) {
                 self.frames.push((place, offload));

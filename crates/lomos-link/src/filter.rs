@@ -1,6 +1,8 @@
 //! Sorting frames into queues in the kernel, so that bulk traffic never waits ahead of a trip.
 //!
-//! The classes only set priority. Every frame lands in exactly one, and all are inspected alike.
+//! The classes only set priority. All are inspected alike, and every frame lands in exactly one, but
+//! for flow control. That belongs to one link, and would let the network hold a trip in the device
+//! before it is signed and dated.
 
 use libc::{
     BPF_ABS, BPF_ADD, BPF_ALU, BPF_B, BPF_H, BPF_IMM, BPF_IND, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_K,
@@ -9,6 +11,8 @@ use libc::{
     BPF_LD, BPF_LDX, BPF_LEN, BPF_MISC, BPF_RET, BPF_SUB, BPF_TAX, BPF_TXA, BPF_W, BPF_X,
     sock_filter,
 };
+
+const FLOW_CONTROL: u32 = 0x8808;
 
 /// A port's queues, most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +39,9 @@ impl Class {
 
         // A load past the end would drop the frame from every queue. Tags end by byte 28.
         let mut program = vec![
+            plain(BPF_LD | BPF_H | BPF_ABS, 12),
+            unless(FLOW_CONTROL, 1),
+            plain(BPF_RET | BPF_K, 0),
             plain(BPF_LD | BPF_W | BPF_LEN, 0),
             op(BPF_JMP | BPF_JGE | BPF_K, 28, 1, 0),
             verdict(Self::Bulk),

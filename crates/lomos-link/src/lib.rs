@@ -9,6 +9,7 @@ mod batch;
 mod clock;
 mod filter;
 mod interface;
+mod offload;
 mod port;
 pub mod process;
 mod wait;
@@ -16,10 +17,11 @@ mod wait;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
-pub use batch::{Batch, Offload};
+pub use batch::Batch;
 pub use clock::Clock;
 pub use filter::Class;
 pub use interface::Interface;
+pub use offload::Offload;
 pub use port::Port;
 pub use wait::{Poller, Signal, Signals, Waker};
 

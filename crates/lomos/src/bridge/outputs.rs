@@ -70,7 +70,7 @@ impl Outputs {
     }
 
     fn forward(&self, port: &lomos_link::Port, frame: &[u8], tag: u64) {
-        // Only protection traffic is ever held, and none of that has an offload left.
+        // Only TCP has an offload left, and that is never held.
         match self.in_hand {
             (current, class, offload) if current == tag => port.send(class, frame, offload),
             _ => port.send(Class::Protection, frame, Offload::default()),

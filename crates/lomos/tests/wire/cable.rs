@@ -6,6 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use lomos_lab::{Bridge, Host, Lab, Station, Tap, eventually};
+use pnet::datalink::{self, Channel, Config};
 use pnet::packet::arp::{ArpHardwareTypes, ArpOperations, MutableArpPacket};
 use pnet::packet::ethernet::EtherTypes;
 
@@ -57,6 +58,24 @@ fn arp_lldp_spanning_tree_and_ptp_pass_both_ways_with_their_tags() {
         taps[from].play(&frames, 200.0);
         taps[to].expect(&frames);
     }
+}
+
+#[test]
+fn a_pause_frame_does_not_reach_the_device() {
+    let Some(site) = site() else { return };
+    let ([a, b], _bridges) = bridged(&site);
+    // A tap would not see it either, as it has the bridge's kind of socket.
+    let Channel::Ethernet(_, mut device) = b.device.inside(|| {
+        let eth0 = datalink::interfaces().into_iter().find(|found| found.name == "eth0").unwrap();
+        let config = Config { read_timeout: Some(Duration::from_secs(10)), ..Config::default() };
+        datalink::channel(&eth0, config).unwrap()
+    }) else {
+        unreachable!()
+    };
+    let pause = frame([1, 0x80, 0xC2, 0, 0, 1], &[&[0x88, 0x08, 0, 1, 0xFF, 0xFF], &[0; 42]]);
+    Tap::on(&a.device).play(&[pause, arp()], 200.0);
+    let mut arrivals = std::iter::repeat_with(|| device.next().unwrap().to_vec());
+    assert_eq!(arrivals.find(|frame| frame[6..12] == [2, 0, 0, 0, 0, 9]), Some(arp()));
 }
 
 #[test]
