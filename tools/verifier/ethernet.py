@@ -63,8 +63,8 @@ def has_prp_trailer(frame: bytes, headers: Headers, past: int) -> bool:
     if len(frame) - 6 < past or not frame.endswith(PRP_SUFFIX):
         return False
     lan, size = divmod(number_at(frame, len(frame) - 4), 4096)
-    sizes = (len(frame) - 14) % 4096, (len(frame) - 2 - headers.tags_end) % 4096
-    return lan in (0xA, 0xB) and size in sizes
+    starts = 12, headers.tags_end, headers.tags_end - 4
+    return lan in (0xA, 0xB) and size in [(len(frame) - 2 - start) % 4096 for start in starts]
 
 
 def extension_length(frame: bytes, headers: Headers, apdu_end: int) -> int:

@@ -34,6 +34,8 @@ class Packet:
 def read_packet(frame: bytes, link: Headers) -> Packet | None:
     """Reads an IP packet up to its UDP or fragment header. Returns None for anything else."""
     ether_type, data = link.ether_type, frame[link.payload :]
+    if ether_type in (IPV4, IPV6) and data:
+        require(data[0] >> 4 == (4 if ether_type == IPV4 else 6))
     if ether_type == IPV4 and len(data) >= 20 and data[9] in (UDP, AUTHENTICATION):
         start, end, flags = (data[0] & 15) * 4, number_at(data, 2), number_at(data, 6)
         place = data[4:6] + data[9:10], (flags & 0x1FFF) * 8, bool(flags & 0x2000)

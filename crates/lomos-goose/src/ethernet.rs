@@ -82,9 +82,11 @@ impl Link {
         else {
             return len;
         };
-        // The size counts from the EtherType on; some devices count the VLAN tag too.
+        // The size counts from the EtherType on. Some devices count the VLAN tag too, which a switch
+        // may have taken off since.
         let size = usize::from(u16::from_be_bytes([lan & 15, size]));
-        let sizes = [self.tags_end, MACS].map(|start| len.saturating_sub(start + 2) & 0xFFF);
+        let sizes = [self.tags_end, self.tags_end - 4, MACS]
+            .map(|start| len.saturating_sub(start + 2) & 0xFFF);
         if matches!(lan >> 4, 0xA | 0xB) && sizes.contains(&size) { len - PRP_LEN } else { len }
     }
 }

@@ -38,6 +38,11 @@ impl<'a> Frame<'a> {
     }
 
     fn in_ip(frame: &'a [u8], link: Link, ports: &Ports) -> Result<Self, Error> {
+        // Some stacks go by the EtherType and some by the version, so the two must agree.
+        let version = if link.ether_type == IPV4 { 4 } else { 6 };
+        if frame.get(link.payload).is_some_and(|first| first >> 4 != version) {
+            return Err(Error::Ip);
+        }
         let (ip, udp) = match Ip::of(frame, &link).map(|ip| ip.contents(frame)).transpose()? {
             Some(Contents::Udp(ip, udp)) => (ip, udp),
             Some(Contents::Fragment(fragment)) => return Ok(Self::IpFragment(fragment)),

@@ -41,6 +41,30 @@ fn no_framing_gets_through_unsigned() {
 }
 
 #[test]
+fn a_packet_under_the_other_ip_versions_ether_type_is_refused() {
+    for (ipv6, ether_type) in [(false, [0x86, 0xDD]), (true, [0x08, 0x00])] {
+        let framing = Framing { ipv6, ..Framing::default() };
+        let mut source = Source::new(Kind::RoutedGoose, 1).framed(framing);
+        let (mut rig, mut event) = (steady(&mut source), source.event());
+        event[0][12..14].copy_from_slice(&ether_type);
+        // Read as IPv6, "don't fragment" is a next header that is of no interest.
+        event[0][20] |= if ipv6 { 0 } else { 0x40 };
+        assert_refused(&mut rig, &event, Reason::Malformed);
+    }
+}
+
+#[test]
+fn a_prp_size_that_counts_the_vlan_tag_survives_the_loss_of_the_tag() {
+    let framing = Framing { vlan_tags: 1, prp: true, ..Framing::default() };
+    let mut source = Source::new(Kind::Goose, 1).framed(framing);
+    let (mut rig, mut event) = (steady(&mut source), source.event());
+    let size_at = event[0].len() - 3;
+    event[0][size_at] += 4;
+    let wire = rig.sign(&event);
+    assert_eq!(rig.receive(&[rewrite(&wire[0])]), [rewrite(&event[0])]);
+}
+
+#[test]
 fn no_change_to_a_signed_message_reaches_the_device() {
     let tagged = Framing { vlan_tags: 1, own_extension: true, prp: true, ..Framing::default() };
     let framings = [tagged, Framing { snap: true, ipv6: true, ..Framing::default() }];

@@ -157,6 +157,38 @@ fn good(cases: &mut Cases<'_>) -> Result<()> {
         &wire,
     )?;
 
+    let signed = Parts::of(PLAN.sign(&traffic::fragmented_phasors(1))?);
+    let mut again = signed.judged(0, "incomplete");
+    again.retain(|sent| sent.verdict.is_some());
+    let wire = signed.with(&[signed.good(0), again, signed.good(1)]);
+    cases.add("ip-fragment-twice", "a second copy of an IP fragment", &wire)?;
+    let other_ttl = signed.changed(1, "incomplete", |sent| {
+        sent.frame[22] = 1;
+        traffic::set_ipv4_checksum(&mut sent.frame);
+    });
+    let wire = signed.with(&[signed.judged(0, "incomplete"), other_ttl]);
+    cases.add("ip-fragments-differ", "IP fragments with different TTLs", &wire)?;
+
+    let mut wire = PLAN.sign(&[phasors(1)])?;
+    wire.retain(|sent| sent.verdict.is_some());
+    wire[0].frame[12..14].copy_from_slice(&[0x86, 0xDD]);
+    wire[0].verdict = Some("malformed");
+    cases.add("ip-version", "an IPv4 packet under the EtherType of IPv6", &wire)?;
+
+    let mut counted = traffic::with_prp(&sv(0));
+    let size_at = counted.len() - 3;
+    counted[size_at] += 4;
+    let mut wire = PLAN.sign(&[under(&VLAN, &counted)])?;
+    for sent in wire.iter_mut().filter(|sent| sent.verdict.is_some()) {
+        sent.frame.drain(12..16);
+        sent.original = Some(counted.clone());
+    }
+    cases.add(
+        "prp-untagged",
+        "a PRP size that counts a VLAN tag which has been taken off",
+        &wire,
+    )?;
+
     let all =
         [&[goose(1, 0), goose(1, 1), goose(1, 2), goose(2, 0), sv(0)][..], &framings, &routed];
     let plain = |(frame, millis)| Sent { millis, frame, verdict: Some("unsigned"), original: None };

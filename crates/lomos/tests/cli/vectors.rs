@@ -17,6 +17,8 @@ fn every_capture_vector_has_its_stated_verdicts() {
         let count = |verdict| verdicts.iter().filter(|it| it.ends_with(verdict)).count();
         let mut refused = verdicts.clone();
         refused.retain(|it| !it.ends_with("delivered") && !it.ends_with("duplicate"));
+        // The report names a packet by its first fragment.
+        refused.dedup_by(|later, first| [later, first].iter().all(|it| it.ends_with("incomplete")));
 
         let args = ["verify", &capture, "--trust", &key, "-o", "out.pcap", "--json"];
         let report = dir.lomos(&args, (!refused.is_empty()).into()).json();
