@@ -52,6 +52,56 @@ fn an_established_stream_loses_nothing_to_a_flood() {
 }
 
 #[test]
+fn forgeries_that_wait_for_the_next_setup_are_not_all_hashed_when_it_comes() {
+    let mut source = Source::new(Kind::Sv, 1);
+    let mut rig = steady(&mut source);
+    // Use setups up unheard, until a frame needs one that the verifier lacks.
+    let mut wire = Vec::new();
+    let is_held = (0..2000).any(|_| {
+        let is_setup = |frame: &Vec<u8>| Part::of(frame) == Part::Setup;
+        let (setups, message): (Frames, _) =
+            rig.sign(&source.event()).into_iter().partition(is_setup);
+        wire.extend(setups);
+        rig.receive(&message).is_empty()
+    });
+    assert!(is_held);
+    let forgery = spoilt(&rig.sign(&source.event())[0]);
+    rig.receive(&vec![forgery; 1000]);
+
+    (rig.now, rig.checks_wait) = (rig.now + ms(1), true);
+    rig.receive(&wire);
+    let event = source.event();
+    assert_eq!(rig.send(&event), NOTHING);
+    rig.checks_wait = false;
+    rig.verifier(|_, _, _| {});
+    let count = |reason| rig.refused.iter().filter(|&&refused| refused == reason).count();
+    assert_eq!([Reason::BadProof, Reason::NoSetup].map(count), [16, 984]);
+    assert_eq!(rig.delivered.last(), event.last());
+}
+
+#[test]
+fn forged_challenges_draw_at_most_20_mbit_s_of_answers_and_setups() {
+    let key = Key::long(1);
+    let mut sources: Vec<_> = (0..16).map(|number| Source::new(Kind::Goose, number)).collect();
+    let mut rig = Rig::new(publisher_config(key, &sources), subscriber_config(&[key], &sources));
+    rig.wait_cut(ms(1));
+    let challenges = rig.challenges.clone();
+    assert_eq!(challenges.len(), 16);
+    rig.settle(&mut sources);
+
+    let mut second = || {
+        let bytes = |_| {
+            rig.challenges.clone_from(&challenges);
+            [rig.answer(), rig.wait_cut(ms(10))].concat().concat().len()
+        };
+        (0..100).map(bytes).sum::<usize>()
+    };
+    let (_, steady) = (second(), second() + second());
+    assert!((4_000_000..6_000_000).contains(&steady), "{steady} bytes in 2 s");
+    sources.iter_mut().for_each(|source| assert_flows(&mut rig, source));
+}
+
+#[test]
 fn invented_streams_do_not_evict_an_established_one() {
     let mut source = goose();
     let mut rig = steady_with(&mut source, |_, config| {

@@ -1,4 +1,5 @@
-//! Challenges that wait for an answer. However many come, signing stays at a bounded rate.
+//! Challenges that wait for an answer. However many come, both the signing and the bytes that
+//! they draw stay at a bounded rate.
 
 use alloc::vec::Vec;
 use core::time::Duration;
@@ -12,15 +13,27 @@ use crate::wire::{Answer, Challenge, MAX_ECHOES};
 
 const INTERVAL: Duration = ms(10);
 const MAX_WAITING: usize = 4 * MAX_ECHOES;
+/// Answers and the setups that follow them take at most 20 Mbit/s, which leaves the link to messages.
+const NANOS_A_BYTE: u64 = 400;
+/// They may run ahead of that by this much, plus two rounds over all streams, so that a start is quick.
+const BURST_BYTES: usize = 256 << 10;
 
-#[derive(Default)]
 pub(super) struct Answers {
     waiting: Vec<Challenge>,
     /// Challenges that found no room since the last answer.
     overflow: u64,
-    last: Option<Instant>,
+    next: Instant,
+    /// When the bytes sent so far will have been paid for.
+    paid: Instant,
     /// Whether an answer is being signed, and if so whether it is still wanted.
     signing: Option<bool>,
+}
+
+impl Default for Answers {
+    fn default() -> Self {
+        let (next, paid) = (Instant::LONG_AGO, Instant::LONG_AGO);
+        Self { waiting: Vec::new(), overflow: 0, next, paid, signing: None }
+    }
 }
 
 impl Answers {
@@ -43,17 +56,14 @@ impl Answers {
     }
 
     pub(super) fn deadline(&self) -> Instant {
-        match (self.waiting.is_empty() || self.signing.is_some(), self.last) {
-            (true, _) => Instant::NEVER,
-            (false, last) => last.map_or(Instant::LONG_AGO, |last| last + INTERVAL),
-        }
+        if self.waiting.is_empty() || self.signing.is_some() { Instant::NEVER } else { self.next }
     }
 
     pub(super) fn next_task(&mut self, now: Instant, shared: &Shared) -> Option<AnswerTask> {
         if now < self.deadline() {
             return None;
         }
-        (self.last, self.signing, self.overflow) = (Some(now), Some(true), 0);
+        (self.next, self.signing, self.overflow) = (now + INTERVAL, Some(true), 0);
         let batch = self.waiting.drain(..self.waiting.len().min(MAX_ECHOES));
         let mut streams: Vec<_> =
             batch.as_slice().iter().map(|challenge| challenge.stream).collect();
@@ -69,5 +79,13 @@ impl Answers {
     /// Returns whether the answer that has come back is to be sent.
     pub(super) fn finish(&mut self) -> bool {
         self.signing.take() == Some(true)
+    }
+
+    /// Pays for the `bytes` of an answer. One to every stream would take `round` bytes.
+    pub(super) fn charge(&mut self, bytes: usize, round: usize, now: Instant) {
+        let time = |bytes: usize| Duration::from_nanos(bytes as u64 * NANOS_A_BYTE);
+        self.paid = self.paid.max(now) + time(bytes);
+        let credit = time(BURST_BYTES) + 2 * time(round);
+        self.next = self.next.max(now + (self.paid - now).saturating_sub(credit));
     }
 }

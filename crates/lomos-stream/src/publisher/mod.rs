@@ -275,16 +275,15 @@ impl Publisher {
                 None => self.shared.orphans.extend(build.trees),
             },
             Task::Answer(answer) if self.answers.finish() => {
-                for slot in answer
-                    .streams
-                    .iter()
-                    .filter_map(|stream| self.outlets.find(stream))
-                    .collect::<Vec<_>>()
-                {
+                let mut bytes = 0;
+                for stream in &answer.streams {
+                    let Some(slot) = self.outlets.find(stream) else { continue };
                     self.with(slot, now, sink, |outlet, shared, sink| {
-                        outlet.answer(answer.record(), now, shared, sink)
+                        bytes += outlet.answer(answer.record(), now, shared, sink)
                     });
                 }
+                let round = bytes / answer.streams.len().max(1) * self.outlets.end();
+                self.answers.charge(bytes, round, now);
             }
             Task::Answer(_) => {}
         }

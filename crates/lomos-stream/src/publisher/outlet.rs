@@ -92,7 +92,7 @@ impl Outlet {
     ) {
         let route = message.route();
         if self.route.replace(route).is_none_or(|old| !old.shares_path(&route)) {
-            self.supply.recite();
+            self.supply.recite(now);
             self.announce(now, shared, sink);
         }
         let baseline = self.baseline_of(message);
@@ -222,20 +222,22 @@ impl Outlet {
         self.waiting = waiting;
     }
 
-    /// Sends an answer, which the stream's setups follow.
+    /// Sends an answer, which the stream's setups follow. Returns about how many bytes that is.
     pub(super) fn answer(
         &mut self,
         record: Option<&[u8]>,
         now: Instant,
         shared: &mut Shared,
         sink: &mut Sink<'_>,
-    ) {
-        let Some(record) = record else { return self.raise(Alarm::SigningFailed, now, sink) };
-        if let Some(route) = &self.route {
-            shared.send(record, &self.stream, route, sink);
-            self.supply.recite();
-            self.last_answer = Some(now);
-        }
+    ) -> usize {
+        let Some(record) = record else {
+            self.raise(Alarm::SigningFailed, now, sink);
+            return 0;
+        };
+        let Some(route) = &self.route else { return 0 };
+        shared.send(record, &self.stream, route, sink);
+        self.last_answer = Some(now);
+        record.len() + self.supply.recite(now)
     }
 
     /// Drops the frames whose wait is over by `until`.

@@ -156,19 +156,22 @@ impl Supply {
         }
     }
 
-    /// Asks for every setup to be announced again, for a verifier that may have none.
-    pub(super) fn recite(&mut self) {
-        self.is_recital_wanted = true;
+    /// Asks for every setup to be announced again, for a verifier that may have none. Returns how
+    /// many bytes that adds to what was due already.
+    pub(super) fn recite(&mut self, now: Instant) -> usize {
+        let was_wanted = core::mem::replace(&mut self.is_recital_wanted, true);
+        if was_wanted { 0 } else { self.recital(now).map(Vec::len).sum() }
+    }
+
+    fn recital(&self, now: Instant) -> impl Iterator<Item = &Vec<u8>> {
+        let lately = self.retired.iter().filter(move |&&(_, retired)| now - retired < AFTERLIFE);
+        let announced = self.setups.iter().filter(|setup| setup.announced > 0);
+        lately.map(|(record, _)| record).chain(announced.map(|setup| &setup.trees.record))
     }
 
     pub(super) fn announce(&mut self, now: Instant, send: &mut dyn FnMut(&[u8])) {
         if self.is_recital_wanted && self.recited[0] + RECITE_INTERVAL <= now {
-            let lately = self.retired.iter().filter(|&&(_, retired)| now - retired < AFTERLIFE);
-            lately.for_each(|(record, _)| send(record));
-            self.setups
-                .iter()
-                .filter(|setup| setup.announced > 0)
-                .for_each(|setup| send(&setup.trees.record));
+            self.recital(now).for_each(|record| send(record));
             (self.repeated, self.is_recital_wanted) = (now, false);
             self.recited = [self.recited[1], now];
         }

@@ -15,6 +15,8 @@ use crate::{Instant, KeyId, Mode, Output, Reason, Sink, SubscriberConfig, Verifi
 
 /// How long PRP and HSR nodes remember a frame, to discard its twin.
 const TWIN_WINDOW: Duration = ms(400);
+/// How many forgeries one release may hash before it stops checking what is suspect.
+const MAX_RELEASED_FORGERIES: u64 = 16;
 
 /// A message from the network.
 pub(super) struct Incoming<'a> {
@@ -365,13 +367,18 @@ impl Inlet {
     }
 
     /// Judges again, in the order of arrival, what was held for a setup or anchor that has come.
-    pub(super) fn release(&mut self, context: &mut Context<'_, '_>) {
+    ///
+    /// Anyone can fill the queue in the name of the next setup, and hashing all that at once would
+    /// stall every stream. A genuine frame follows its setup unless announcements were lost, so after
+    /// a few forgeries, what arrived before `suspect_until` is given up unchecked.
+    pub(super) fn release(&mut self, suspect_until: Instant, context: &mut Context<'_, '_>) {
         let is_ready = |inlet: &Self, parcel: &Parcel<Hold>, context: &Context<'_, '_>| {
             parcel.note.need.claim().is_some_and(|claim| inlet.lacks(claim, context).is_none())
         };
         if !self.held.parcels().iter().any(|parcel| is_ready(self, parcel, context)) {
             return;
         }
+        let limit = self.history.counts.forgeries() + MAX_RELEASED_FORGERIES;
         for parcel in self.take_held(&mut context.shared.budget) {
             let has_proof = |hash| {
                 self.peers
@@ -380,9 +387,11 @@ impl Inlet {
                     .flat_map(|run| &run.stored)
                     .any(|stored| stored.frame_hash == hash)
             };
-            if is_ready(self, &parcel, context)
-                || matches!(parcel.note.need, Need::Proof(hash) if has_proof(hash))
-            {
+            let is_ready = is_ready(self, &parcel, context);
+            let is_suspect = parcel.arrival().at < suspect_until;
+            if is_ready && is_suspect && self.history.counts.forgeries() >= limit {
+                self.give_up(&parcel, context);
+            } else if is_ready || matches!(parcel.note.need, Need::Proof(hash) if has_proof(hash)) {
                 self.retry(&parcel, context);
             } else {
                 self.hold(parcel, context);

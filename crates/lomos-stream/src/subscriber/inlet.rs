@@ -160,7 +160,7 @@ impl Inlet {
         }
     }
 
-    fn give_up(&mut self, parcel: &Parcel<Hold>, context: &mut Context<'_, '_>) {
+    pub(super) fn give_up(&mut self, parcel: &Parcel<Hold>, context: &mut Context<'_, '_>) {
         let Hold { need, reason, forwarded } = parcel.note;
         let reason = match need {
             Need::SetupForRecord(..) => return,

@@ -165,7 +165,7 @@ impl Subscriber {
                         alarm: Alarm::TwoSigners,
                     });
                 }
-                inlet.release(context);
+                inlet.release(Instant::LONG_AGO, context);
                 let is_waiting = inlet.waits_for(answer.key);
                 if let Some(at) = inlet.find(answer.key) {
                     inlet.peers[at].asking.answered(is_waiting, &context.shared.config, now);
@@ -212,7 +212,7 @@ impl Inlet {
         self.history.counts.setups += 1;
         context.shared.counts.setups += 1;
         let was_waiting = self.waits_for(key);
-        self.release(context);
+        self.release(job.arrived, context);
         if let Some(at) = self.find(key).filter(|_| was_waiting && !self.waits_for(key)) {
             self.peers[at].asking.satisfied();
         }
