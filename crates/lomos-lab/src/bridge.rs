@@ -103,6 +103,14 @@ impl Bridge {
         prlimit(Some(Pid::from_child(&self.child)), Resource::Fsize, limit).unwrap();
     }
 
+    /// The processor time that it has used.
+    pub fn cpu_time(&self) -> Duration {
+        let stat = self.about("stat");
+        // After the name come 11 other fields, and then user and system time in ticks of 10 ms.
+        let ticks = stat.rsplit_once(')').unwrap().1.split_whitespace().skip(11).take(2);
+        Duration::from_millis(ticks.map(|ticks| 10 * ticks.parse::<u64>().unwrap()).sum())
+    }
+
     /// A size from `/proc/PID/status` in megabytes: `VmRSS` is now, and `VmHWM` the peak.
     pub fn megabytes(&self, field: &str) -> f64 {
         let status = self.about("status");

@@ -48,7 +48,8 @@ pub enum Schedule {
     RealTime(u8),
     /// Its usual share, in short turns that start soon after it wakes (from Linux 6.12).
     Prompt,
-    /// Its usual share, but it never pushes another thread off a CPU when it wakes.
+    /// Its usual share, but it never pushes another thread off a CPU when it wakes. Its turns are
+    /// longer than the usual ones, so any thread that wakes can end them (from Linux 6.12).
     Background,
 }
 
@@ -65,7 +66,10 @@ pub fn schedule(how: Schedule) -> io::Result<()> {
                 (libc::SCHED_FIFO as u32, priority.into())
         }
         Schedule::Prompt => attributes.sched_runtime = 100_000,
-        Schedule::Background => attributes.sched_policy = libc::SCHED_BATCH as u32,
+        Schedule::Background => {
+            (attributes.sched_policy, attributes.sched_runtime) =
+                (libc::SCHED_BATCH as u32, 5_000_000)
+        }
     }
     // SAFETY: the pointer is to a struct of the size that it states.
     check(unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0) }).map(drop)

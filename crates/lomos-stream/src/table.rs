@@ -8,6 +8,8 @@ use lomos_goose::StreamId;
 use crate::Instant;
 
 pub(crate) const MAX_STREAMS: usize = 8192;
+/// Timers are searched a group at a time, so that one that is due costs little among thousands.
+const GROUP: usize = 64;
 
 pub(crate) struct Table<T> {
     slots: BTreeMap<StreamId, usize>,
@@ -15,6 +17,8 @@ pub(crate) struct Table<T> {
     free: Vec<usize>,
     /// Apart from the entries, so that finding the due ones reads little memory.
     timers: Vec<Instant>,
+    /// For each group, no later than any of its timers.
+    groups: Vec<Instant>,
     /// No later than any timer.
     earliest: Instant,
 }
@@ -26,6 +30,7 @@ impl<T> Default for Table<T> {
             entries: Vec::new(),
             free: Vec::new(),
             timers: Vec::new(),
+            groups: Vec::new(),
             earliest: Instant::NEVER,
         }
     }
@@ -63,6 +68,7 @@ impl<T> Table<T> {
         let slot = self.free.pop().unwrap_or_else(|| {
             self.entries.push(None);
             self.timers.push(Instant::NEVER);
+            self.groups.resize(self.timers.len().div_ceil(GROUP), Instant::NEVER);
             self.entries.len() - 1
         });
         self.entries[slot] = Some(entry(slot));
@@ -79,6 +85,7 @@ impl<T> Table<T> {
 
     pub(crate) fn set_timer(&mut self, slot: usize, at: Instant) {
         self.timers[slot] = at;
+        self.groups[slot / GROUP] = self.groups[slot / GROUP].min(at);
         self.earliest = self.earliest.min(at);
     }
 
@@ -92,11 +99,41 @@ impl<T> Table<T> {
             return;
         }
         self.earliest = Instant::NEVER;
-        for (slot, timer) in self.timers.iter_mut().enumerate() {
-            if *timer <= now {
-                *timer = self.entries[slot].as_mut().map_or(Instant::NEVER, &mut tend);
+        let members = self.timers.chunks_mut(GROUP).zip(self.entries.chunks_mut(GROUP));
+        for (group, (timers, entries)) in self.groups.iter_mut().zip(members) {
+            if *group <= now {
+                for (timer, entry) in timers.iter_mut().zip(entries).filter(|(at, _)| **at <= now) {
+                    *timer = entry.as_mut().map_or(Instant::NEVER, &mut tend);
+                }
+                *group = timers.iter().copied().fold(Instant::NEVER, Instant::min);
             }
-            self.earliest = self.earliest.min(*timer);
+            self.earliest = self.earliest.min(*group);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use lomos_goose::{Destination, Kind};
+
+    use super::*;
+
+    #[test]
+    fn each_timer_fires_at_its_time_in_any_group() {
+        let (mut table, time) = (Table::default(), |appid| i64::from(appid) * 77 % 200);
+        for appid in 0..200 {
+            let stream = StreamId::new(Kind::Sv, Destination::Mac([1; 6]), appid, b"").unwrap();
+            let slot = table.insert(stream, |_| appid);
+            table.set_timer(slot, Instant::from_nanos(time(appid)));
+        }
+        for now in 0..200 {
+            assert_eq!(table.earliest(), Instant::from_nanos(now));
+            let mut fired = Vec::new();
+            table.tend_due(table.earliest(), |&mut appid| {
+                fired.push(time(appid));
+                Instant::NEVER
+            });
+            assert_eq!(fired, [now]);
         }
     }
 }

@@ -69,35 +69,40 @@ impl Bench {
         [signer, verifier]
     }
 
-    pub fn delay(&self) {
+    pub fn sv_delay(&self) {
+        println!("One SV stream: 126 bytes, 4,800 frames a second");
+        self.delay(sized(Kind::Sv, 1, 126), SV_RATE, 12, 2);
+    }
+
+    pub fn pmu_delay(&self) {
+        println!("One PMU: 90 bytes, 50 frames a second");
+        self.delay(sized(Kind::Synchrophasor, 1, 90), 50, 4, 5);
+    }
+
+    fn delay(&self, mut source: Source, rate: usize, turns: usize, seconds_a_turn: usize) {
         let stations = Station::pair();
         let (publisher, meter) =
             (Tap::with(&stations[0].device, |_, _| {}), Meter::on(&stations[1].device));
-        for (title, mut source, rate) in [
-            ("One SV stream: 126 bytes, 4,800 frames a second", sized(Kind::Sv, 1, 126), SV_RATE),
-            ("One PMU: 90 bytes, 50 frames a second", sized(Kind::Synchrophasor, 1, 90), 50),
-        ] {
-            let mut delays = [Delays::default(), Delays::default()];
-            // Taking turns spreads the machine's drift over both.
-            for turn in 0..8 {
-                let _bridges = self.pair(&stations, &[source.clone()][..turn % 2]);
-                stream(&mut source, &publisher, &meter, rate / 2, rate);
-                delays[turn % 2].add(stream(&mut source, &publisher, &meter, 2 * rate, rate));
-            }
-            let [plain, signed] = delays;
-            println!(
-                "{title}\n{:12}{}\nforwarding  {plain}\nLoMoS       {signed}",
-                "",
-                Delays::HEADINGS
-            );
-            let (added, ratio) = (
-                signed.percentile(50.0) - plain.percentile(50.0),
-                signed.percentile(99.0) / plain.percentile(99.0),
-            );
-            println!(
-                "LoMoS adds {added:.1} µs at the median, and takes {ratio:.2} times as long at p99\n"
-            );
+        let mut delays = [Delays::default(), Delays::default()];
+        // Taking turns spreads the machine's drift over both.
+        for turn in 0..2 * turns {
+            let _bridges = self.pair(&stations, &[source.clone()][..turn % 2]);
+            stream(&mut source, &publisher, &meter, rate / 2, rate);
+            delays[turn % 2].add(stream(
+                &mut source,
+                &publisher,
+                &meter,
+                seconds_a_turn * rate,
+                rate,
+            ));
         }
+        let [plain, signed] = delays;
+        println!("{:12}{}\nforwarding  {plain}\nLoMoS       {signed}", "", Delays::HEADINGS);
+        let added = signed.percentile(50.0) - plain.percentile(50.0);
+        let ratio = signed.percentile(99.0) / plain.percentile(99.0);
+        println!(
+            "LoMoS adds {added:.1} µs at the median, and takes {ratio:.2} times as long at p99"
+        );
     }
 
     pub fn load(&self, streams: u16, seconds: usize) {
@@ -109,6 +114,7 @@ impl Bench {
         let bridges = self.pair(&stations, &sources);
         let mut frames: Vec<_> = sources.iter_mut().flat_map(Source::event).collect();
         let (goose, sv) = frames.split_at_mut(100);
+        let at_start = bridges.each_ref().map(Bridge::cpu_time);
         pace(seconds * SV_RATE, SV_RATE as f64, |index| {
             sv.iter_mut().for_each(|frame| send_stamped(&publisher, frame));
             // Each GOOSE stream sends once a second, and never the same data twice.
@@ -121,7 +127,9 @@ impl Bench {
             "{streams} SV streams and 100 GOOSE streams for {seconds} s\n{}\n{delays}",
             Delays::HEADINGS
         );
-        for (role, bridge) in ["signer", "verifier"].iter().zip(&bridges) {
+        for ((role, bridge), at_start) in ["signer", "verifier"].iter().zip(&bridges).zip(at_start)
+        {
+            let cores = (bridge.cpu_time() - at_start).as_secs_f64() / seconds as f64;
             let status = bridge.status();
             let refused = &status[if *role == "signer" { "signed" } else { "verified" }]["refused"];
             let drops = status["ports"]
@@ -131,7 +139,7 @@ impl Bench {
                 .filter_map(|port| port["kernel_drops"].as_u64())
                 .sum::<u64>();
             println!(
-                "{role}: {:.1} MB at the peak, {drops} kernel drops, refused {refused}",
+                "{role}: {cores:.2} cores, {:.1} MB at the peak, {drops} kernel drops, refused {refused}",
                 bridge.megabytes("VmHWM")
             );
         }
@@ -217,7 +225,7 @@ impl Bench {
 }
 
 fn round_trips(hosts: &[&Host], sources: &[Source]) -> Delays {
-    const TRIPS: usize = 128;
+    const TRIPS: usize = 80;
     // The byte before the time says who is to reply. A reply has zero there, and the same time.
     const ASKED: usize = 140 - 9;
     let mut frames = sources.iter().map(|source| source.clone().event().remove(0));
@@ -232,7 +240,9 @@ fn round_trips(hosts: &[&Host], sources: &[Source]) -> Delays {
         })
     };
     let _repliers: Vec<_> = (1..).zip(&hosts[1..]).zip(frames).map(replier).collect();
-    pace(TRIPS, 100.0, |trip| {
+    // Each reply is an event, whose new setups reach every bridge. At ten times this rate, those of 64
+    // hosts would fill two cores.
+    pace(TRIPS, 10.0, |trip| {
         request[ASKED] = 1 + (trip % (hosts.len() - 1)) as u8;
         send_stamped(&meter.tap, &mut request);
     });

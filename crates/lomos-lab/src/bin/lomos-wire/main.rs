@@ -29,8 +29,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Experiment {
-    /// One-way delay and loss through two bridges, beside the same two only forwarding (the default)
+    /// One-way delay and loss of SV through two bridges, beside the same two only forwarding (the default)
     Delay,
+    /// The same for a PMU's datagrams
+    Pmu,
     /// Loss and memory with many SV streams of 4,800 frames a second and 100 GOOSE streams
     Load {
         /// How many SV streams
@@ -56,7 +58,8 @@ fn main() -> ExitCode {
     if lomos_lab::is_possible() {
         let bench = experiments::Bench::new(&program, cli.realtime);
         match cli.experiment.unwrap_or(Experiment::Delay) {
-            Experiment::Delay => bench.delay(),
+            Experiment::Delay => bench.sv_delay(),
+            Experiment::Pmu => bench.pmu_delay(),
             Experiment::Load { streams, seconds } => bench.load(streams, seconds),
             Experiment::Restart => bench.restart(),
             Experiment::Flood => bench.flood(),
