@@ -19,9 +19,11 @@ pub fn check() -> Result<()> {
     shell::run(target.cargo("build").arg("--package=lomos-stream"))?;
 
     // The image has no allocator, so it links only if nothing in it uses `alloc`.
-    let mut build = target.cargo("build");
-    build.args(["--release", "--manifest-path=examples/cortex-m4/Cargo.toml", "--target-dir"]);
-    shell::run(build.arg(shell::target_dir()?))?;
+    for (subcommand, rest) in [("build", &[][..]), ("clippy", &["--", "-Dwarnings"])] {
+        let mut cargo = target.cargo(subcommand);
+        cargo.args(["--release", "--manifest-path=examples/cortex-m4/Cargo.toml", "--target-dir"]);
+        shell::run(cargo.arg(shell::target_dir()?).args(rest))?;
+    }
     let image = target.program("release", "verify-only")?;
 
     let sections = shell::output(Command::new(SIZE.0).arg("-A").arg(&image))?;
