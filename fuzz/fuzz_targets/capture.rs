@@ -42,21 +42,22 @@ fn seeds() -> Vec<Vec<u8>> {
         [recorder.into_inner(), pcapng(frame, u32::to_le_bytes), pcapng(frame, u32::to_be_bytes)];
     let zipped = plain.each_ref().map(|capture| {
         let mut writer = Writer::gzip(Vec::new());
-        let packets = read(capture, |record| writer.copy(record).unwrap());
+        let (packets, _) = read(capture, |record| writer.copy(record).unwrap());
         assert!(packets.len() >= 2, "a seed is valid");
         writer.finish().unwrap()
     });
     [plain, zipped].concat()
 }
 
-/// The time and frame of each packet before the end or the first error.
-fn read(capture: &[u8], mut each: impl FnMut(&Record<'_>)) -> Vec<(u64, Vec<u8>)> {
+/// The time and frame of each packet before the first error, and whether the end was reached.
+fn read(capture: &[u8], mut each: impl FnMut(&Record<'_>)) -> (Vec<(u64, Vec<u8>)>, bool) {
     let (Ok(mut reader), mut packets, mut bytes) = (Reader::new(capture), Vec::new(), 0) else {
-        return Vec::new();
+        return (Vec::new(), false);
     };
     while bytes < MAX_BYTES
-        && let Ok(Some(record)) = reader.next_record()
+        && let Ok(next) = reader.next_record()
     {
+        let Some(record) = next else { return (packets, true) };
         each(&record);
         bytes += 100;
         if let Record::Packet(packet) = record {
@@ -64,13 +65,13 @@ fn read(capture: &[u8], mut each: impl FnMut(&Record<'_>)) -> Vec<(u64, Vec<u8>)
             packets.push((packet.time(), packet.frame().to_vec()));
         }
     }
-    packets
+    (packets, false)
 }
 
 fn check(capture: &[u8]) {
     within(4 * MAX_BLOCK, || {
         let (mut copy, mut edited) = (Writer::new(Vec::new()), Writer::new(std::io::sink()));
-        let packets = read(capture, |record| {
+        let (packets, is_whole) = read(capture, |record| {
             copy.copy(record).unwrap();
             _ = match record {
                 Record::Packet(packet) => {
@@ -79,7 +80,11 @@ fn check(capture: &[u8]) {
                 Record::Other(_) => edited.copy(record),
             };
         });
-        assert_eq!(read(&copy.finish().unwrap(), |_| {}), packets);
+        let copy = copy.finish().unwrap();
+        // A pcap dialect is told from the records, so without the damaged ones it may be told otherwise.
+        if is_whole || copy.starts_with(b"\n\r\r\n") {
+            assert_eq!(read(&copy, |_| {}).0, packets);
+        }
     });
 }
 

@@ -89,11 +89,12 @@ impl Pcap {
         [0, 4, 8, 12].map(|at| self.order.u32(head, at))
     }
 
-    /// The record header length under which the first records make most sense. A tie, as in a
-    /// file of one record, goes to the usual one.
+    /// The record header length under which the first records make most sense. A tie goes to the
+    /// usual one, unless a file of one record fits another exactly.
     fn dialect(&self, source: &mut Source<'_>) -> Result<usize, Error> {
         let first = (self.order.u32(source.need(16)?, 8) as usize).min(MAX_FRAME);
-        let sample = source.peek(first + 2 * 28)?;
+        let wanted = first + 2 * 28;
+        let sample = source.peek(wanted)?;
         let score = |header: usize| {
             let (mut at, mut records) = (0, 0);
             while let Some(head) = sample.get(at..at + 16).filter(|_| records < 8) {
@@ -107,7 +108,10 @@ impl Pcap {
                 at += header + captured as usize;
                 records += 1;
             }
-            records
+            // What follows a single record is nothing, or the time of a second one that was cut off.
+            let time = |at: usize| sample.get(at..at + 4).map(|bytes| self.order.u32(bytes, 0));
+            let is_near = time(0).zip(time(at)).is_some_and(|(a, b)| a.abs_diff(b) < 86_400);
+            (records, records == 1 && (at == sample.len() && at < wanted || is_near))
         };
         let best = self.dialects.iter().copied().min_by_key(|&header| Reverse(score(header)));
         Ok(best.unwrap_or(16))

@@ -53,6 +53,7 @@ impl fmt::Display for Kind {
 
 /// Where a stream is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Destination {
     /// The destination of an Ethernet stream.
     Mac([u8; 6]),

@@ -164,10 +164,10 @@ impl Group {
     /// The kind of the stream that goes to `address`.
     pub fn stream_kind(&self, address: &Address) -> Kind {
         match (self.protocol, address.destination) {
-            (Protocol::Goose, Destination::Mac(_)) => Kind::Goose,
             (Protocol::Goose, Destination::Ip(_)) => Kind::RoutedGoose,
-            (Protocol::Sv, Destination::Mac(_)) => Kind::Sv,
+            (Protocol::Goose, _) => Kind::Goose,
             (Protocol::Sv, Destination::Ip(_)) => Kind::RoutedSv,
+            (Protocol::Sv, _) => Kind::Sv,
         }
     }
 

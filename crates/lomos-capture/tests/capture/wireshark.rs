@@ -15,7 +15,7 @@ fn every_dialect_of_editcap_is_read_and_written_back() {
         assert!(status.success());
         Some(fs::read(to).unwrap())
     };
-    for count in [2, 20] {
+    for count in [1, 2, 20] {
         let mut recorder = Recorder::new(Vec::new()).unwrap();
         for n in 0..count {
             let time = 1_700_000_000_000_000_000 + u64::from(n) * 208_000;

@@ -55,7 +55,7 @@ impl Outlet {
             Destination::Mac(mac) => {
                 Some(Route::ethernet(mac, shared.config.network.mac, signing.vlan))
             }
-            Destination::Ip(_) => None,
+            _ => None,
         };
         Self {
             stream,

@@ -171,7 +171,7 @@ impl Keyring {
 fn routed(group: &Group) -> impl Iterator<Item = (IpAddr, u16)> {
     group.addresses.iter().filter_map(|address| match address.destination {
         Destination::Ip(ip) => Some((ip, address.port.unwrap_or(DEFAULT_PORT))),
-        Destination::Mac(_) => None,
+        _ => None,
     })
 }
 
