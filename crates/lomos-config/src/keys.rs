@@ -13,11 +13,14 @@ use crate::table::Value;
 pub(crate) struct Files<'a> {
     directory: &'a Path,
     public: HashMap<PathBuf, Option<TrustedKey>>,
+    /// An id has only 64 bits, so a key could be ground to pass for another.
+    by_id: HashMap<KeyId, PublicKey>,
 }
 
 impl<'a> Files<'a> {
     pub fn beside(file: &'a Path) -> Self {
-        Self { directory: file.parent().unwrap_or(Path::new("")), public: HashMap::new() }
+        let directory = file.parent().unwrap_or(Path::new(""));
+        Self { directory, public: HashMap::new(), by_id: HashMap::new() }
     }
 
     pub fn path(&self, value: Value<'_>) -> Option<PathBuf> {
@@ -50,6 +53,12 @@ impl<'a> Files<'a> {
         let path = self.key_path(value)?;
         let loaded = self.public.entry(path).or_insert_with_key(|path| {
             let key = PublicKey::load(path).map_or_else(|error| value.refuse(error), Some)?;
+            if *self.by_id.entry(key.id()).or_insert_with(|| key.clone()) != key {
+                return value.refuse(format!(
+                    "{} has the id of another key in this file; find out who made it",
+                    path.display()
+                ));
+            }
             if anyone_can_write(path) {
                 value.warn(format!("any user can replace {}; `chmod o-w` it", path.display()));
             }
@@ -89,4 +98,32 @@ fn mode(path: &Path) -> u32 {
 #[cfg(not(unix))]
 fn mode(_: &Path) -> u32 {
     0
+}
+
+#[cfg(test)]
+mod tests {
+    use lomos_keys::Algorithm;
+    use rand_core::SeedableRng;
+
+    use super::*;
+    use crate::finding::Findings;
+    use crate::table::Table;
+
+    #[test]
+    fn a_key_with_the_id_of_another_is_refused() {
+        let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let [first, second] =
+            [(); 2].map(|()| PrivateKey::generate(Algorithm::Ed25519, rng).unwrap().public_key());
+        let (dir, text) = (tempfile::tempdir().unwrap(), "key = 'second.pub'");
+        fs::write(dir.path().join("second.pub"), second.to_pem()).unwrap();
+        let (document, findings) = (toml::de::DeTable::parse(text).unwrap(), Findings::new(text));
+        let value = Table::root(document.get_ref(), &findings).get("key").unwrap();
+
+        let file = dir.path().join("lomos.toml");
+        let mut files = Files::beside(&file);
+        // No real pair of such keys is known.
+        files.by_id.insert(second.id(), first);
+        assert!(files.public_key(value).is_none());
+        assert!(findings.into_sorted()[0].message.contains("has the id of another key"));
+    }
 }
