@@ -2,8 +2,7 @@
 
 use std::net::IpAddr;
 use std::os::fd::AsFd;
-use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
@@ -12,9 +11,10 @@ use getrandom::SysRng;
 use lomos_config::Config;
 use lomos_goose::{Frame, StreamId};
 use lomos_link::process::{self, Schedule};
-use lomos_link::{Batch, Class, Clock, Poller, Waker};
+use lomos_link::{Batch, Class, Clock, Poller};
 use lomos_stream::{Instant, Publisher, PublisherJob, Subscriber, SubscriberJob};
 
+use super::inbox::Inbox;
 use super::journal::Journal;
 use super::log::Log;
 use super::outputs::Outputs;
@@ -35,14 +35,15 @@ enum Job {
     Subscriber(SubscriberJob),
 }
 
-type Call = Box<dyn FnOnce(&mut Engine) + Send>;
+#[expect(clippy::large_enum_variant, reason = "a box would be freed on the frame thread")]
+enum Mail {
+    Finished(Job),
+    Call(Box<dyn FnOnce(&mut Engine) + Send>),
+}
 
 /// Lets other threads run something on the frame thread, between frames.
 #[derive(Clone)]
-pub(super) struct Remote {
-    calls: Sender<Call>,
-    waker: Arc<Waker>,
-}
+pub(super) struct Remote(Arc<Inbox<Mail>>);
 
 impl Remote {
     pub(super) fn call<T: Send + 'static>(
@@ -50,8 +51,7 @@ impl Remote {
         act: impl FnOnce(&mut Engine) -> T + Send + 'static,
     ) -> Result<T> {
         let (reply, answer) = mpsc::sync_channel(1);
-        _ = self.calls.send(Box::new(move |engine| _ = reply.try_send(act(engine))));
-        self.waker.wake();
+        self.0.post(Mail::Call(Box::new(move |engine| _ = reply.try_send(act(engine)))));
         answer
             .recv_timeout(Duration::from_secs(5))
             .map_err(|_| anyhow!("the frame thread does not answer"))
@@ -85,8 +85,7 @@ impl Engine {
         started: Instant,
         log: Log,
     ) -> Result<(Remote, JoinHandle<Result<Status>>)> {
-        let (waker, mac) = (Arc::new(Waker::new()?), ports.network.interface().mac());
-        let (done, finished) = mpsc::sync_channel(MAX_JOBS);
+        let (inbox, mac) = (Arc::new(Inbox::new()?), ports.network.interface().mac());
         let journal = settings
             .config
             .journal
@@ -101,8 +100,8 @@ impl Engine {
                 .transpose()?,
             subscriber: Subscriber::new(settings.subscriber(mac), started, &mut SysRng)?,
             outputs: Outputs::new(ports, log, journal),
-            builds: worker("builds", done.clone(), waker.clone())?,
-            signatures: worker("signatures", done, waker.clone())?,
+            builds: worker("builds", inbox.clone())?,
+            signatures: worker("signatures", inbox.clone())?,
             addresses: Vec::new(),
             settings: Arc::new(settings),
             started,
@@ -110,9 +109,8 @@ impl Engine {
             reload_error: None,
             is_running: true,
         };
-        let (calls, inbox) = mpsc::channel();
-        let remote = Remote { calls, waker: waker.clone() };
-        let thread = spawn("frames", move || engine.run(&waker, &finished, &inbox))?;
+        let remote = Remote(inbox.clone());
+        let thread = spawn("frames", move || engine.run(&inbox))?;
         remote.call(move |_| {
             _ = process::schedule(Schedule::Prompt);
             if let Some(cpu) = realtime.cpu {
@@ -128,12 +126,7 @@ impl Engine {
         Ok((remote, thread))
     }
 
-    fn run(
-        &mut self,
-        waker: &Waker,
-        finished: &Receiver<Job>,
-        inbox: &Receiver<Call>,
-    ) -> Result<Status> {
+    fn run(&mut self, inbox: &Inbox<Mail>) -> Result<Status> {
         let ports = self.outputs.ports.clone();
         let queues: Vec<_> =
             Class::ALL.into_iter().flat_map(|class| [(class, true), (class, false)]).collect();
@@ -142,7 +135,7 @@ impl Engine {
             queues
                 .iter()
                 .map(|&(class, is_device)| port(is_device).fd(class))
-                .chain([waker.as_fd()]),
+                .chain([inbox.waker.as_fd()]),
         );
         let (mut batch, mut clock) = (Batch::default(), Clock::default());
 
@@ -165,9 +158,13 @@ impl Engine {
                 }
             }
             if poller.is_ready(queues.len()) {
-                waker.clear();
-                finished.try_iter().for_each(|job| self.finish(job));
-                inbox.try_iter().for_each(|call| call(self));
+                inbox.waker.clear();
+                while let Some(mail) = inbox.take() {
+                    match mail {
+                        Mail::Finished(job) => self.finish(job),
+                        Mail::Call(call) => call(self),
+                    }
+                }
             }
         }
         self.outputs.journal.iter().for_each(Journal::flush);
@@ -281,6 +278,9 @@ impl Engine {
 
     /// Takes on a new configuration, and names the changes that need a restart.
     pub(super) fn reload(&mut self, mut config: Config) -> Result<Vec<&'static str>> {
+        // As at the start, a port's own limit applies.
+        let limit = self.outputs.ports.network.interface().mtu().unwrap_or(usize::MAX);
+        config.ports.mtu = usize::from(config.ports.mtu).min(limit) as u16;
         let unchanged = self.settings.hold_fixed(&mut config);
         // A publisher that has lost its key stays, with nothing to sign, until its jobs are back.
         config.key = config.key.or_else(|| self.settings.config.key.clone());
@@ -337,13 +337,12 @@ impl Engine {
     }
 }
 
-fn worker(name: &str, done: SyncSender<Job>, waker: Arc<Waker>) -> Result<Worker<Job>> {
+fn worker(name: &str, inbox: Arc<Inbox<Mail>>) -> Result<Worker<Job>> {
     Worker::start(name, MAX_JOBS, move |mut job| {
         match &mut job {
             Job::Publisher(job) => job.run(&mut SysRng),
             Job::Subscriber(job) => job.run(),
         }
-        _ = done.send(job);
-        waker.wake();
+        inbox.post(Mail::Finished(job));
     })
 }

@@ -1,7 +1,7 @@
 //! Evidence: each verified GOOSE state change with its proof and setup, as an ordinary capture.
 //!
 //! The journal is `PATH` and, before it, `PATH.1`; each takes half of the size limit. An entry is
-//! written whole or not at all. A slow or full disk loses entries, never frames.
+//! written whole or not at all. A slow, full or broken disk loses entries, never frames.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use lomos_capture::Recorder;
 use lomos_goose::StreamId;
 use lomos_stream::Verified;
@@ -49,7 +49,10 @@ impl Journal {
     pub(super) fn open(settings: &lomos_config::Journal, log: Log) -> Result<Self> {
         let (path, counters) = (settings.path.clone(), Arc::new(Counters::default()));
         let mut store = Store { path: path.clone(), limit: settings.max_size / 2, open: None };
-        store.file().with_context(|| format!("cannot use {} as the journal", path.display()))?;
+        // Each entry tries again, and raises the alarm if it is lost.
+        if let Err(error) = store.file() {
+            log.line(format!("error: cannot use {} as the journal: {error}", path.display()));
+        }
         let (shared, mut is_failing) = (counters.clone(), false);
         let worker = Worker::start("journal", 1024, move |item| match item {
             Item::Flush(done) => _ = done.send(()),

@@ -6,6 +6,7 @@
 pub mod control;
 mod engine;
 mod hints;
+mod inbox;
 mod journal;
 mod links;
 mod log;
@@ -73,13 +74,15 @@ pub fn run(mut settings: Settings, file: Option<PathBuf>) -> Result<Status> {
 
     let ports = Arc::new(open_ports(&mut settings)?);
     let config = settings.config.clone();
-    // Traffic matters more than status, so a socket that cannot be had is no reason to stop.
+    // Traffic matters more than status and metrics, so a socket that cannot be had is no reason to stop.
     let control = control::Server::bind(&config.control_socket)
         .inspect_err(|error| {
             report::warn(format_args!("`lomos status` will not reach this bridge: {error:#}"))
         })
         .ok();
-    let metrics = config.metrics.map(metrics::bind).transpose()?;
+    let metrics = config.metrics.map(metrics::bind).and_then(|listener| {
+        listener.inspect_err(|error| report::warn(format_args!("{error:#}"))).ok()
+    });
     let log = Log::start()?;
     let mut links = Links::start(&ports, config.ports.propagate_link_loss, &log);
     let (remote, frames) = Engine::start(settings, ports.clone(), started, log.clone())?;

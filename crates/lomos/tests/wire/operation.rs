@@ -189,6 +189,16 @@ fn a_full_disk_loses_journal_entries_and_no_frame() {
 }
 
 #[test]
+fn an_unusable_journal_and_metrics_address_do_not_keep_the_bridge_down() {
+    let Some(site) = site() else { return };
+    fs::write(site.path("notes"), "notes").unwrap();
+    let bay = Bay::new(&site, "[journal]\npath = 'notes'\n[metrics]\nlisten = '192.0.2.9:9850'");
+    bay.delivers(&relay().event());
+    assert!(eventually(|| bay.verifier.status()["alarms"][0]["alarm"] == "journal-lost"));
+    assert_eq!(fs::read(site.path("notes")).unwrap(), b"notes");
+}
+
+#[test]
 fn systemd_hears_of_readiness_and_life_and_the_real_time_options_apply() {
     let Some(site) = site() else { return };
     let systemd = UnixDatagram::bind(site.path("b.notify")).unwrap();
