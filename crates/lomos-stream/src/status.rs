@@ -42,11 +42,6 @@ impl Counts {
         Reason::ALL.iter().copied().zip(self.refused).filter(|&(_, count)| count > 0)
     }
 
-    /// Proofs and records that turned out false.
-    pub(crate) fn forgeries(&self) -> u64 {
-        self.refused[Reason::BadProof as usize] + self.bad_records
-    }
-
     pub(crate) fn prove(&mut self, form: Form, detached: bool) {
         *if form == Form::Winternitz { &mut self.winternitz } else { &mut self.tri_leaf } += 1;
         self.detached += u64::from(detached);

@@ -65,8 +65,8 @@ fn forgeries_that_wait_for_the_next_setup_are_not_all_hashed_when_it_comes() {
         rig.receive(&message).is_empty()
     });
     assert!(is_held);
-    let forgery = spoilt(&rig.sign(&source.event())[0]);
-    rig.receive(&vec![forgery; 1000]);
+    let genuine = rig.sign(&source.event()).remove(0);
+    rig.receive(&[vec![genuine.clone(); 10], vec![spoilt(&genuine); 1000]].concat());
 
     (rig.now, rig.checks_wait) = (rig.now + ms(1), true);
     rig.receive(&wire);
@@ -75,8 +75,25 @@ fn forgeries_that_wait_for_the_next_setup_are_not_all_hashed_when_it_comes() {
     rig.checks_wait = false;
     rig.verifier(|_, _, _| {});
     let count = |reason| rig.refused.iter().filter(|&&refused| refused == reason).count();
-    assert_eq!([Reason::BadProof, Reason::NoSetup].map(count), [16, 984]);
+    // Two are delivered, which allows 20 checks.
+    assert_eq!([Reason::Replayed, Reason::BadProof, Reason::NoSetup].map(count), [9, 9, 991]);
     assert_eq!(rig.delivered.last(), event.last());
+}
+
+#[test]
+fn forgeries_ahead_of_a_runs_first_frame_do_not_cost_that_frame() {
+    let mut source = goose();
+    let mut rig = steady(&mut source);
+    restart_signer(&mut rig);
+    rig.wait_cut(ms(1));
+    let event = source.event();
+    let wire = rig.sign(&event);
+    let message = wire.iter().find(|frame| Part::of(frame) == Part::Message).unwrap();
+    rig.receive(&[vec![spoilt(message); 100], wire].concat());
+    assert_eq!(status(&rig).held, 101);
+    rig.now = rig.now + ms(1);
+    rig.wait(ms(30));
+    assert_eq!(rig.delivered, event);
 }
 
 #[test]
@@ -99,6 +116,11 @@ fn forged_challenges_draw_at_most_20_mbit_s_of_answers_and_setups() {
     let (_, steady) = (second(), second() + second());
     assert!((4_000_000..6_000_000).contains(&steady), "{steady} bytes in 2 s");
     sources.iter_mut().for_each(|source| assert_flows(&mut rig, source));
+
+    // What the flood has left in the queue must not outlast a new verifier's challenges.
+    restart_verifier(&mut rig);
+    rig.wait(ms(350));
+    assert!(rig.subscriber.streams(rig.now).all(|stream| stream.anchored.is_some()));
 }
 
 #[test]

@@ -25,6 +25,10 @@ pub(super) struct Answers {
     next: Instant,
     /// When the bytes sent so far will have been paid for.
     paid: Instant,
+    /// Whether that has put the next answer off.
+    is_in_debt: bool,
+    /// The most bytes that answering every stream has seemed to take.
+    round: usize,
     /// Whether an answer is being signed, and if so whether it is still wanted.
     signing: Option<bool>,
 }
@@ -32,7 +36,15 @@ pub(super) struct Answers {
 impl Default for Answers {
     fn default() -> Self {
         let (next, paid) = (Instant::LONG_AGO, Instant::LONG_AGO);
-        Self { waiting: Vec::new(), overflow: 0, next, paid, signing: None }
+        Self {
+            waiting: Vec::new(),
+            overflow: 0,
+            next,
+            paid,
+            is_in_debt: false,
+            round: 0,
+            signing: None,
+        }
     }
 }
 
@@ -59,9 +71,14 @@ impl Answers {
         if self.waiting.is_empty() || self.signing.is_some() { Instant::NEVER } else { self.next }
     }
 
-    pub(super) fn next_task(&mut self, now: Instant, shared: &Shared) -> Option<AnswerTask> {
+    pub(super) fn next_task(&mut self, now: Instant, shared: &mut Shared) -> Option<AnswerTask> {
         if now < self.deadline() {
             return None;
+        }
+        // With answers far apart, a challenge would lapse in a queue. A draw gives each its chance.
+        while self.is_in_debt && self.waiting.len() > MAX_ECHOES {
+            let place = u64::from_be_bytes(shared.random.bytes()) % self.waiting.len() as u64;
+            self.waiting.swap_remove(place as usize);
         }
         (self.next, self.signing, self.overflow) = (now + INTERVAL, Some(true), 0);
         let batch = self.waiting.drain(..self.waiting.len().min(MAX_ECHOES));
@@ -85,7 +102,9 @@ impl Answers {
     pub(super) fn charge(&mut self, bytes: usize, round: usize, now: Instant) {
         let time = |bytes: usize| Duration::from_nanos(bytes as u64 * NANOS_A_BYTE);
         self.paid = self.paid.max(now) + time(bytes);
-        let credit = time(BURST_BYTES) + 2 * time(round);
-        self.next = self.next.max(now + (self.paid - now).saturating_sub(credit));
+        self.round = self.round.max(round);
+        let credit = time(BURST_BYTES) + 2 * time(self.round);
+        let pause = (self.paid - now).saturating_sub(credit);
+        (self.next, self.is_in_debt) = (self.next.max(now + pause), pause > INTERVAL);
     }
 }

@@ -237,7 +237,7 @@ impl Publisher {
 
     /// Takes slow work to be run elsewhere. Every job must come back to [`finish`](Self::finish).
     pub fn next_job(&mut self, now: Instant) -> Option<PublisherJob> {
-        if let Some(task) = self.answers.next_task(now, &self.shared) {
+        if let Some(task) = self.answers.next_task(now, &mut self.shared) {
             return Some(PublisherJob(Task::Answer(task)));
         }
         while self.builds < MAX_BUILDS {

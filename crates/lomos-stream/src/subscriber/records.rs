@@ -209,10 +209,12 @@ impl Inlet {
             return;
         }
         peer.expect_after(&terms);
+        // Once a run is under way, a genuine frame follows its setup unless announcements were lost.
+        let is_under_way = peer.run(terms.run).is_some_and(|run| run.last_used.is_some());
         self.history.counts.setups += 1;
         context.shared.counts.setups += 1;
         let was_waiting = self.waits_for(key);
-        self.release(job.arrived, context);
+        self.release(if is_under_way { job.arrived } else { Instant::LONG_AGO }, context);
         if let Some(at) = self.find(key).filter(|_| was_waiting && !self.waits_for(key)) {
             self.peers[at].asking.satisfied();
         }
