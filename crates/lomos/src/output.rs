@@ -243,7 +243,8 @@ mod tests {
     fn a_fifo_is_written_and_not_replaced() {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("fifo");
-        assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
+        let Some(mut mkfifo) = lomos_testkit::tool("mkfifo") else { return };
+        assert!(mkfifo.arg(&path).status().unwrap().success());
         std::thread::scope(|scope| {
             let reader = scope.spawn(|| fs::read(&path).unwrap());
             write(&path, "through").unwrap();
