@@ -8,7 +8,7 @@ use std::thread::available_parallelism;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::shell;
+use crate::{shell, target};
 
 /// What cargo-fuzz gives the compiler when it uses no sanitizer.
 const FLAGS: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
@@ -42,8 +42,7 @@ pub fn run(args: &Args) -> Result<()> {
     targets.retain(|name| args.targets.is_empty() || args.targets.contains(name));
 
     // Naming the target keeps the flags away from build scripts.
-    let host = Command::new("rustc").args(["--print", "host-tuple"]).output()?.stdout;
-    let host = str::from_utf8(&host)?.trim();
+    let host = &target::host()?;
     let mut cargo = shell::cargo();
     cargo.current_dir(&fuzz).env("RUSTFLAGS", FLAGS);
     cargo.args(["build", "--release", "--target-dir", "target", "--target", host]);

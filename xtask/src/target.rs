@@ -55,7 +55,7 @@ impl Target {
         } else {
             vec![format!("--sysroot={}", sysroot(triple, crates)?.display())]
         };
-        Ok(Self { triple, is_host: rustc("--print=host-tuple")? == triple, flags })
+        Ok(Self { triple, is_host: host()? == triple, flags })
     }
 
     /// `cargo SUBCOMMAND` for this target.
@@ -86,6 +86,11 @@ impl Target {
         let folder = if self.is_host { "" } else { self.triple };
         Ok(shell::target_dir()?.join(folder).join(profile).join(name))
     }
+}
+
+/// This machine's own target.
+pub fn host() -> Result<String> {
+    rustc("--print=host-tuple")
 }
 
 /// What the compiler prints when given `argument`.

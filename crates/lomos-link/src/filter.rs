@@ -37,11 +37,11 @@ impl Class {
         let verdict = |class| plain(BPF_RET | BPF_K, if class == self { u32::MAX } else { 0 });
         let ether_type = plain(BPF_LD | BPF_H | BPF_IND, 12);
 
-        // A load past the end would drop the frame from every queue. Tags end by byte 28.
         let mut program = vec![
             plain(BPF_LD | BPF_H | BPF_ABS, 12),
             unless(FLOW_CONTROL, 1),
             plain(BPF_RET | BPF_K, 0),
+            // A load past the end would drop the frame from every queue. Tags end by byte 28.
             plain(BPF_LD | BPF_W | BPF_LEN, 0),
             op(BPF_JMP | BPF_JGE | BPF_K, 28, 1, 0),
             verdict(Self::Bulk),

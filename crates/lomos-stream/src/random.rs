@@ -23,4 +23,9 @@ impl Random {
         self.counter += 1;
         short_hash(&[&*self.seed, &self.counter.to_be_bytes()])
     }
+
+    /// A number below `bound`, which must not be zero.
+    pub(crate) fn below(&mut self, bound: u64) -> u64 {
+        u64::from_be_bytes(self.bytes()) % bound
+    }
 }

@@ -55,7 +55,7 @@ impl Answers {
             return self.waiting.push(challenge);
         }
         self.overflow += 1;
-        let place = u64::from_be_bytes(random.bytes()) % (MAX_WAITING as u64 + self.overflow);
+        let place = random.below(MAX_WAITING as u64 + self.overflow);
         if place < MAX_WAITING as u64 {
             self.waiting[place as usize] = challenge;
         }
@@ -77,7 +77,7 @@ impl Answers {
         }
         // With answers far apart, a challenge would lapse in a queue. A draw gives each its chance.
         while self.is_in_debt && self.waiting.len() > MAX_ECHOES {
-            let place = u64::from_be_bytes(shared.random.bytes()) % self.waiting.len() as u64;
+            let place = shared.random.below(self.waiting.len() as u64);
             self.waiting.swap_remove(place as usize);
         }
         (self.next, self.signing, self.overflow) = (now + INTERVAL, Some(true), 0);
