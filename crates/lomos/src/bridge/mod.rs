@@ -106,7 +106,9 @@ pub fn run(mut settings: Settings, file: Option<PathBuf>) -> Result<Status> {
     }
 
     systemd.notify("STOPPING=1");
-    _ = remote.call(Engine::stop);
+    if !frames.is_finished() {
+        _ = remote.call(Engine::stop);
+    }
     let status = frames.join().map_err(|_| anyhow!("the frame thread failed"))?;
     links.release();
     log.flush();
