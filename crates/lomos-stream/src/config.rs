@@ -7,8 +7,9 @@ use core::time::Duration;
 
 use lomos_goose::{Ports, StreamId};
 
+use crate::queueing::LONGEST_WAIT;
 use crate::table::MAX_STREAMS;
-use crate::{KeyId, SigningKey, VerifyingKey};
+use crate::{KeyId, Queueing, SigningKey, VerifyingKey};
 
 /// Why a publisher or subscriber could not be started or reconfigured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -122,6 +123,8 @@ pub struct PublisherConfig {
     /// Whether to keep a reserve of trees for bursts (the default), or one spare a stream, which is
     /// enough where jobs run on the spot.
     pub reserve: bool,
+    /// For a caller with queues of its own. With `None`, the default, nothing is shed.
+    pub queueing: Option<Queueing>,
 }
 
 impl PublisherConfig {
@@ -133,11 +136,17 @@ impl PublisherConfig {
             streams: BTreeMap::new(),
             unlisted: None,
             reserve: true,
+            queueing: None,
         }
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
         self.network.check(self.streams.len())
+    }
+
+    pub(crate) fn limits(&self) -> Queueing {
+        let limits = self.queueing.unwrap_or(Queueing::without_shedding(LONGEST_WAIT));
+        Queueing { max_wait: limits.max_wait.min(LONGEST_WAIT), ..limits }
     }
 
     pub(crate) fn signing(&self, stream: &StreamId) -> Option<Signing> {
@@ -208,6 +217,8 @@ pub struct SubscriberConfig {
     pub anchor_life: Duration,
     /// Whether to keep what [`Verified::evidence`](crate::Verified::evidence) needs.
     pub keep_evidence: bool,
+    /// For a caller with queues of its own. With `None`, the default, nothing is shed.
+    pub queueing: Option<Queueing>,
 }
 
 impl Default for SubscriberConfig {
@@ -220,6 +231,7 @@ impl Default for SubscriberConfig {
             max_delay: Duration::from_secs(1),
             anchor_life: Duration::from_secs(24 * 3600),
             keep_evidence: false,
+            queueing: None,
         }
     }
 }
@@ -232,6 +244,10 @@ impl SubscriberConfig {
             return Err(Error::Delay);
         }
         self.network.check(self.streams.len())
+    }
+
+    pub(crate) fn limits(&self) -> Queueing {
+        self.queueing.unwrap_or(Queueing::without_shedding(self.max_delay))
     }
 
     pub(crate) fn trust(&self, stream: &StreamId) -> &Trust {

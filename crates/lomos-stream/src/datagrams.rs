@@ -29,7 +29,10 @@ pub(crate) struct Datagrams {
 
 pub(crate) struct Packet {
     id: ([IpAddr; 2], u32),
+    /// When its first fragment arrived.
     at: Instant,
+    /// Counted from when that fragment was handled, since the others may be in the same queue.
+    deadline: Instant,
     pieces: Vec<Piece>,
     ranges: Vec<Range<usize>>,
     len: Option<usize>,
@@ -44,10 +47,11 @@ impl Datagrams {
         &mut self,
         fragment: &IpFragment<'_>,
         arrival: Arrival<'_>,
+        now: Instant,
     ) -> Option<Packet> {
         let id = fragment.packet_id();
         let index = self.packets.iter().position(|packet| packet.id == id).unwrap_or_else(|| {
-            self.packets.push_back(Packet::new(id, arrival.at));
+            self.packets.push_back(Packet::new(id, arrival.at, now));
             self.packets.len() - 1
         });
         let packet = &mut self.packets[index];
@@ -56,7 +60,7 @@ impl Datagrams {
         let twin = twin.and_then(|at| read(&packet.pieces[at]));
         if twin.is_some_and(|twin| twin.data() == fragment.data()) {
             let pieces = vec![(arrival.bytes.into(), arrival.tag)];
-            return Some(Packet { pieces, ..Packet::new(id, arrival.at) });
+            return Some(Packet { pieces, ..Packet::new(id, arrival.at, now) });
         }
         let mut is_spoilt = packet.pieces.len() >= MAX_PIECES || range.is_empty();
         is_spoilt |= packet.fragments().next().is_some_and(|first| !first.agrees_with(fragment));
@@ -85,7 +89,7 @@ impl Datagrams {
     }
 
     pub(crate) fn deadline(&self) -> Instant {
-        self.packets.front().map_or(Instant::NEVER, |packet| packet.at + PATIENCE)
+        self.packets.front().map_or(Instant::NEVER, |packet| packet.deadline)
     }
 
     fn take(&mut self, index: usize) -> Option<Packet> {
@@ -103,8 +107,17 @@ fn read((bytes, _): &Piece) -> Option<IpFragment<'_>> {
 }
 
 impl Packet {
-    fn new(id: ([IpAddr; 2], u32), at: Instant) -> Self {
-        Self { id, at, pieces: Vec::new(), ranges: Vec::new(), len: None, whole: Vec::new() }
+    fn new(id: ([IpAddr; 2], u32), at: Instant, now: Instant) -> Self {
+        let deadline = now + PATIENCE;
+        Self {
+            id,
+            at,
+            deadline,
+            pieces: Vec::new(),
+            ranges: Vec::new(),
+            len: None,
+            whole: Vec::new(),
+        }
     }
 
     pub(crate) fn is_whole(&self) -> bool {

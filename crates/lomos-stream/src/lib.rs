@@ -67,6 +67,16 @@
 //!
 //! The `own_loop` example does this on a chip with no second thread.
 //!
+//! # If frames can queue up
+//!
+//! A trip must not wait behind samples, nor be signed as fresh after a stall. So:
+//!
+//! - Set [`Queueing`] in both configurations.
+//! - Keep a queue for each [`Class`], filled by a [`Sorter`] and served by [`Turns`].
+//! - Note when each frame arrives, and pass that to `handle_arrived`.
+//! - In the samples' turn, call `catch_up` in place of taking a frame while a half `is_behind`.
+//! - Send each output by its class, and run builds for trips ahead of the others.
+//!
 //! # Memory
 //!
 //! A publisher keeps up to 3 MB of trees for a GOOSE stream (0.7 MB with
@@ -87,6 +97,7 @@ mod datagrams;
 mod keys;
 mod output;
 mod publisher;
+mod queueing;
 mod random;
 mod reason;
 mod status;
@@ -102,6 +113,7 @@ pub use config::{
 pub use keys::{KeyId, SigningKey, VerifyingKey};
 pub use output::{Alarm, Output, Sink, Verified};
 pub use publisher::{Publisher, PublisherJob};
+pub use queueing::{Class, Queueing, Sorter, Turns};
 pub use reason::Reason;
 pub use status::{Counts, PublishedStream, SubscribedStream};
 pub use subscriber::{Subscriber, SubscriberJob};

@@ -6,7 +6,7 @@ use core::time::Duration;
 use lomos_goose::{Message, StreamId};
 
 use crate::backlog::Arrival;
-use crate::{Claim, Reason, wire};
+use crate::{Claim, Class, Reason, wire};
 
 /// Where outputs go. It must not block.
 pub type Sink<'s> = dyn FnMut(Output<'_>) + 's;
@@ -31,6 +31,10 @@ pub enum Output<'a> {
     Record {
         /// A setup, challenge, answer or detached proof, or a fragment of one.
         frame: &'a [u8],
+        /// The priority to send it with.
+        class: Class,
+        /// Whether it is a detached proof, which is of no use without the frame that follows it.
+        is_proof: bool,
     },
     /// Give this frame to [`Publisher::hear`](crate::Publisher::hear), if there is a publisher.
     #[non_exhaustive]
@@ -117,9 +121,22 @@ pub enum Alarm {
     Overflow,
     /// A setup or an answer could not be made: there is no entropy, or the signer failed.
     SigningFailed,
+    /// Frames waited in this box for too long, and were dropped.
+    TooOld,
+    /// Samples were dropped to end a backlog.
+    Shed,
 }
 
 impl Alarm {
+    /// The alarm for a frame that this box could not handle in time.
+    pub(crate) fn of_loss(reason: Reason) -> Self {
+        match reason {
+            Reason::TooOld => Self::TooOld,
+            Reason::Shed => Self::Shed,
+            _ => Self::Overflow,
+        }
+    }
+
     /// A stable word for reports, such as `two-signers`.
     pub const fn name(self) -> &'static str {
         match self {
@@ -128,6 +145,8 @@ impl Alarm {
             Self::TestMode => "test-mode",
             Self::Overflow => "overflow",
             Self::SigningFailed => "signing-failed",
+            Self::TooOld => "too-old",
+            Self::Shed => "shed",
         }
     }
 }
@@ -140,6 +159,8 @@ impl fmt::Display for Alarm {
             Self::TestMode => "test mode admits unsigned simulated frames",
             Self::Overflow => "frames were dropped for want of a tree",
             Self::SigningFailed => "there is no entropy, or the key failed to sign",
+            Self::TooOld => "frames were dropped because this box stood still",
+            Self::Shed => "samples were dropped because this box is overloaded",
         })
     }
 }

@@ -48,4 +48,6 @@ reasons! {
     NoSetup "no-setup" "no valid setup was available for it in time",
     Overflow "overflow" "a bounded queue or table was full",
     Version "version" "it has a format version that this release does not know",
+    TooOld "too-old" "it waited in this box for too long",
+    Shed "shed" "it waited in this box behind more traffic than the box can handle",
 }

@@ -2,6 +2,7 @@
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
+use core::ops::Bound;
 
 use lomos_goose::StreamId;
 
@@ -49,9 +50,10 @@ impl<T> Table<T> {
         self.entries.get_mut(slot)?.as_mut()
     }
 
-    /// In the order of their identities.
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
-        self.slots.values().filter_map(|&slot| self.get(slot))
+    /// In the order of their identities, from the one that follows `stream` or else from the first.
+    pub(crate) fn after(&self, stream: Option<StreamId>) -> impl Iterator<Item = &T> {
+        let start = stream.map_or(Bound::Unbounded, Bound::Excluded);
+        self.slots.range((start, Bound::Unbounded)).filter_map(|(_, &slot)| self.get(slot))
     }
 
     /// One more than the highest slot.

@@ -9,9 +9,9 @@ use lomos_goose::StreamId;
 use rand_core::TryCryptoRng;
 
 use super::shape::Shape;
-use crate::SigningKey;
 use crate::keys::MAX_SIGNATURE;
 use crate::wire::Terms;
+use crate::{Class, SigningKey};
 
 /// Work from [`Publisher::next_job`](crate::Publisher::next_job), to be run on any thread.
 #[must_use = "a job must be run and given back"]
@@ -29,6 +29,15 @@ impl PublisherJob {
     /// that a verifier waits for, so do not queue them behind builds.
     pub fn is_build(&self) -> bool {
         !matches!(self.0, Task::Answer(_))
+    }
+
+    /// [`Class::Trip`] for a build that a trip may wait for, which should not queue behind the
+    /// others, and else [`Class::Sample`].
+    pub fn class(&self) -> Class {
+        match &self.0 {
+            Task::Build(build) => Class::of(build.stream.kind()),
+            Task::Wipe(_) | Task::Answer(_) => Class::Sample,
+        }
     }
 
     /// Does the work. `rng` must give fresh entropy from the operating system or the hardware.

@@ -8,6 +8,7 @@ mod prove;
 mod shape;
 mod supply;
 
+use alloc::collections::VecDeque;
 use alloc::vec;
 use alloc::vec::Vec;
 use core::time::Duration;
@@ -21,24 +22,29 @@ use self::job::{Task, Trees};
 use self::outlet::Outlet;
 use crate::backlog::{Arrival, Budget};
 use crate::datagrams::Datagrams;
+use crate::queueing::LONGEST_WAIT;
 use crate::random::Random;
 use crate::table::Table;
 use crate::time::{RunTime, micros};
 use crate::wire::{self, Challenge, RunId, Type};
-use crate::{Counts, Error, Instant, Output, PublishedStream, PublisherConfig, Reason, Sink};
+use crate::{
+    Class, Counts, Error, Instant, Output, PublishedStream, PublisherConfig, Reason, Sink,
+};
 
-/// Builds are handed out only as they can start, so that the neediest stream goes next.
+/// Builds are handed out only as they can start, so that the neediest stream goes next. With
+/// queueing, trips and samples have this many each.
 const MAX_BUILDS: usize = 2;
 
 /// Signs the streams of one device. See the [crate page](crate) for how to drive it.
 ///
-/// A frame of a signed stream never leaves unsigned: if no tree is ready it waits, for at most a
-/// second. Trees live in memory only, so a crash cannot make a leaf be used twice.
+/// A frame of a signed stream never leaves unsigned: if no tree is ready it waits, until at most
+/// a second after its arrival. Its proof dates it from that arrival. Trees live in memory only, so a crash cannot make a leaf be used twice.
 pub struct Publisher {
     outlets: Table<Outlet>,
     datagrams: Datagrams,
     answers: Answers,
-    builds: usize,
+    /// The builds that are out, for trips and for samples.
+    builds: [usize; 2],
     shared: Shared,
 }
 
@@ -52,8 +58,10 @@ struct Shared {
     /// Counted across streams, so that a stream that is removed and added never repeats a number.
     next_number: u64,
     random: Random,
-    /// The slots of streams that have a tree to build or wipe.
-    needy: Vec<usize>,
+    /// The slots of streams that have a tree to build or wipe, for trips and for samples.
+    needy: [Vec<usize>; 2],
+    /// The slots of streams whose waiting samples have a tree now, in the order of their turns.
+    behind: VecDeque<usize>,
     /// Trees whose stream has gone, or has no use for them.
     orphans: Vec<Trees>,
     budget: Budget,
@@ -80,7 +88,8 @@ impl Publisher {
             wall_clock: None,
             next_number: 0,
             random,
-            needy: Vec::new(),
+            needy: Default::default(),
+            behind: VecDeque::new(),
             orphans: Vec::new(),
             budget: Budget::default(),
             counts: Counts::default(),
@@ -88,7 +97,7 @@ impl Publisher {
             frame: Vec::new(),
         };
         let (outlets, datagrams, answers) = Default::default();
-        let mut publisher = Self { outlets, datagrams, answers, builds: 0, shared };
+        let mut publisher = Self { outlets, datagrams, answers, builds: [0; 2], shared };
         publisher.reconfigure(config, now, &mut |_| {})?;
         Ok(publisher)
     }
@@ -119,7 +128,7 @@ impl Publisher {
             }
             if signing.is_none() {
                 outlet.pass_waiting(&mut self.shared, sink);
-                self.shared.needy.retain(|&needy| needy != slot);
+                self.shared.needy[outlet.class as usize].retain(|&needy| needy != slot);
                 self.outlets.remove(&stream);
             }
         }
@@ -165,38 +174,73 @@ impl Publisher {
 
     /// Handles a frame from the device. Its outputs carry `tag`, also if they come later.
     pub fn handle_tagged(&mut self, frame: &[u8], tag: u64, now: Instant, sink: &mut Sink<'_>) {
-        self.route(Arrival { bytes: frame, pieces: &[], tag, at: now }, now, sink);
+        self.handle_arrived(frame, tag, now, now, sink);
+    }
+
+    /// Handles a frame that has been in the caller's queue since it `arrived`. Its proof dates it
+    /// from then, and it is dropped if it is already too late.
+    pub fn handle_arrived(
+        &mut self,
+        frame: &[u8],
+        tag: u64,
+        arrived: Instant,
+        now: Instant,
+        sink: &mut Sink<'_>,
+    ) {
+        self.route(Arrival { bytes: frame, pieces: &[], tag, at: arrived.min(now) }, now, sink);
     }
 
     fn route(&mut self, arrival: Arrival<'_>, now: Instant, sink: &mut Sink<'_>) {
-        match Frame::parse(arrival.bytes, &self.shared.config.network.ports) {
-            Ok(Frame::Message(message)) => match self.open(message.stream()) {
-                Ok(Some(slot)) => self.with(slot, now, sink, |outlet, shared, sink| {
-                    outlet.offer(&message, arrival, now, shared, sink);
+        let frame = Frame::parse(arrival.bytes, &self.shared.config.network.ports);
+        let limits = self.shared.config.limits();
+        let lateness = limits.lateness(Class::of_frame(&frame), now - arrival.at);
+        match (frame, lateness) {
+            (Ok(Frame::Message(message)), _) => match (self.open(message.stream()), lateness) {
+                (Ok(Some(slot)), _) => self.with(slot, now, sink, |outlet, shared, sink| {
+                    outlet.offer(&message, arrival, lateness, now, shared, sink);
                 }),
-                Ok(None) => {
+                (Ok(None), None) => {
                     self.shared.counts.passed += 1;
                     arrival.forward(sink);
                 }
-                Err(reason) => {
+                (Ok(None), Some(reason)) | (Err(reason), _) => {
                     self.shared.counts.refuse(reason, false);
                     arrival.refuse(Some(message.stream()), reason, false, sink);
                 }
             },
-            Ok(Frame::IpFragment(fragment)) if arrival.pieces.is_empty() => {
-                match self.datagrams.add(&fragment, arrival) {
+            // What cannot be read here may still be a trip to a device that has no bridge.
+            (_, Some(reason)) => arrival.refuse(None, reason, false, sink),
+            (Ok(Frame::IpFragment(fragment)), None) if arrival.pieces.is_empty() => {
+                match self.datagrams.add(&fragment, arrival, now) {
                     Some(packet) if packet.is_whole() => self.route(packet.arrival(), now, sink),
                     Some(packet) => packet.arrival().forward(sink),
                     None => self.release_fragments(now, sink),
                 }
             }
-            Ok(_) => arrival.forward(sink),
+            (Ok(_), None) => arrival.forward(sink),
             // It belongs to no stream that could be signed; an enforcing subscriber will drop it.
-            Err(_) => {
+            (Err(_), None) => {
                 arrival.forward(sink);
                 self.shared.counts.refuse(Reason::Malformed, true);
                 arrival.refuse(None, Reason::Malformed, true, sink);
             }
+        }
+    }
+
+    /// Whether samples wait for [`catch_up`](Self::catch_up). That happens only with
+    /// [`Queueing`](crate::Queueing).
+    pub fn is_behind(&self) -> bool {
+        !self.shared.behind.is_empty()
+    }
+
+    /// Signs at most one of the samples that have waited for a tree.
+    pub fn catch_up(&mut self, now: Instant, sink: &mut Sink<'_>) {
+        if let Some(slot) = self.shared.behind.pop_front() {
+            self.with(slot, now, sink, |outlet, shared, sink| {
+                if outlet.sign_oldest(now, shared, sink) {
+                    shared.behind.push_back(slot);
+                }
+            });
         }
     }
 
@@ -240,32 +284,40 @@ impl Publisher {
         if let Some(task) = self.answers.next_task(now, &mut self.shared) {
             return Some(PublisherJob(Task::Answer(task)));
         }
-        while self.builds < MAX_BUILDS {
-            let task = match self.shared.orphans.pop() {
-                Some(trees) => Some(Task::Wipe(Some(trees))),
-                None => {
-                    let urgency =
-                        |&at: &usize| self.outlets.get(self.shared.needy[at]).map(Outlet::ease);
-                    let slot = self
-                        .shared
-                        .needy
-                        .swap_remove((0..self.shared.needy.len()).min_by_key(urgency)?);
-                    self.outlets
-                        .get_mut(slot)
-                        .and_then(|outlet| outlet.next_task(now, &mut self.shared))
-                }
-            };
-            if let Some(task) = task {
-                self.builds += 1;
-                return Some(PublisherJob(task));
-            }
+        [Class::Trip, Class::Sample].into_iter().find_map(|class| self.next_build(class, now))
+    }
+
+    fn next_build(&mut self, class: Class, now: Instant) -> Option<PublisherJob> {
+        let out = match self.shared.config.queueing {
+            Some(_) => self.builds[class as usize],
+            None => self.builds.iter().sum(),
+        };
+        if out >= MAX_BUILDS {
+            return None;
         }
-        None
+        let task = loop {
+            // No trip waits for a wipe.
+            if class == Class::Sample
+                && let Some(trees) = self.shared.orphans.pop()
+            {
+                break Task::Wipe(Some(trees));
+            }
+            let needy = &mut self.shared.needy[class as usize];
+            let urgency = |&at: &usize| self.outlets.get(needy[at]).map(Outlet::ease);
+            let neediest = (0..needy.len()).min_by_key(urgency)?;
+            let outlet = self.outlets.get_mut(needy.swap_remove(neediest));
+            if let Some(task) = outlet.and_then(|outlet| outlet.next_task(now, &mut self.shared)) {
+                break task;
+            }
+        };
+        self.builds[class as usize] += 1;
+        Some(PublisherJob(task))
     }
 
     /// Takes a job back. One that was not run counts as failed.
     pub fn finish(&mut self, job: PublisherJob, now: Instant, sink: &mut Sink<'_>) {
-        self.builds = self.builds.saturating_sub(job.is_build().into());
+        let out = &mut self.builds[job.class() as usize];
+        *out = out.saturating_sub(job.is_build().into());
         match job.0 {
             Task::Wipe(trees) => self.shared.orphans.extend(trees),
             Task::Build(build) => match self.outlets.find(&build.stream) {
@@ -309,7 +361,16 @@ impl Publisher {
 
     /// A snapshot of each stream that is being signed.
     pub fn streams(&self, now: Instant) -> impl Iterator<Item = PublishedStream> {
-        self.outlets.iter().map(move |outlet| outlet.status(now))
+        self.streams_after(None, now)
+    }
+
+    /// The same from the stream that follows `last`, so that many can be read a few at a time.
+    pub fn streams_after(
+        &self,
+        last: Option<StreamId>,
+        now: Instant,
+    ) -> impl Iterator<Item = PublishedStream> {
+        self.outlets.after(last).map(move |outlet| outlet.status(now))
     }
 
     /// The slot of a stream that is to be signed, which is added if it is new.
@@ -321,7 +382,9 @@ impl Publisher {
         if self.outlets.is_full() {
             return Err(Reason::Overflow);
         }
-        self.shared.needy.reserve(self.outlets.end() + 1);
+        // The frame path must not allocate when it adds to these.
+        self.shared.needy[Class::of(stream.kind()) as usize].reserve(self.outlets.end() + 1);
+        self.shared.behind.reserve(self.outlets.end() + 1);
         Ok(Some(
             self.outlets
                 .insert(*stream, |slot| Outlet::new(*stream, slot, signing, &mut self.shared)),
@@ -362,14 +425,30 @@ impl Shared {
         RunTime::of(now - self.started)
     }
 
-    fn wall_time(&self, now: Instant) -> u64 {
-        self.wall_clock.map_or(0, |(wall_time, at)| wall_time.saturating_add(micros(now - at)))
+    /// The run time and the wall time to give as the creation of a setup that is ordered now.
+    ///
+    /// A proof cannot date a frame before its setup. Frames may be in the caller's queue already,
+    /// so the setup starts as early as any of them can have arrived and still be signed.
+    fn creation(&self, now: Instant) -> (RunTime, u64) {
+        let queued = if self.config.queueing.is_some() { LONGEST_WAIT } else { Duration::ZERO };
+        let early = micros(queued.min(now - self.started));
+        let wall_time =
+            self.wall_clock.map_or(0, |(then, at)| then.saturating_add(micros(now - at)));
+        (RunTime(self.run_time(now).0 - early), wall_time.saturating_sub(early))
     }
 
-    fn send(&mut self, record: &[u8], stream: &StreamId, route: &Route, sink: &mut Sink<'_>) {
+    /// Sends a setup or an answer.
+    fn send(
+        &mut self,
+        record: &[u8],
+        stream: &StreamId,
+        route: &Route,
+        class: Class,
+        sink: &mut Sink<'_>,
+    ) {
         let mtu = self.config.network.mtu_for(stream);
         wire::send(record, route, mtu, &mut self.frame, &mut |frame| {
-            sink(Output::Record { frame })
+            sink(Output::Record { frame, class, is_proof: false })
         });
     }
 }

@@ -13,14 +13,13 @@ use crate::backlog::{Arrival, Backlog, Parcel};
 use crate::status::History;
 use crate::time::ms;
 use crate::wire::{Baseline, Terms, Ticket};
-use crate::{Alarm, Instant, Output, PublishedStream, Reason, Signing, Sink};
+use crate::{Alarm, Class, Instant, Output, PublishedStream, Reason, Signing, Sink};
 
-/// A frame is stamped when it is signed, so its wait must be bounded too.
-const MAX_WAIT: Duration = ms(1000);
 const RETRY: Duration = ms(100);
 
 pub(super) struct Outlet {
     pub(super) stream: StreamId,
+    pub(super) class: Class,
     slot: usize,
     pub(super) signing: Signing,
     /// Where records go. A routed stream has none before its first frame.
@@ -59,6 +58,7 @@ impl Outlet {
         };
         Self {
             stream,
+            class: Class::of(stream.kind()),
             slot,
             signing,
             route,
@@ -81,18 +81,24 @@ impl Outlet {
         (self.signing, self.building, self.tracker) = (signing, None, Tracker::default());
     }
 
-    /// Signs and sends a frame from the device, or makes it wait.
+    /// Signs and sends a frame from the device, makes it wait, or drops it for its `lateness`.
     pub(super) fn offer(
         &mut self,
         message: &Message<'_>,
         arrival: Arrival<'_>,
+        lateness: Option<Reason>,
         now: Instant,
         shared: &mut Shared,
         sink: &mut Sink<'_>,
     ) {
+        // A frame from before this run may have lain in a queue through a suspend, unseen by the clock.
+        let is_from_before = arrival.at < shared.started && arrival.at < now;
+        if let Some(reason) = lateness.or(is_from_before.then_some(Reason::TooOld)) {
+            return self.drop(arrival, reason, now, shared, sink);
+        }
         let route = message.route();
         if self.route.replace(route).is_none_or(|old| !old.shares_path(&route)) {
-            self.supply.recite(now);
+            self.supply.recite(self.class, now);
             self.announce(now, shared, sink);
         }
         let baseline = self.baseline_of(message);
@@ -106,7 +112,7 @@ impl Outlet {
         }
         self.waiting.push(Parcel::new(arrival, ()), &mut shared.budget);
         while let Some(parcel) = self.waiting.excess(false, &mut shared.budget) {
-            self.drop(&parcel, Reason::Overflow, now, shared, sink);
+            self.drop(parcel.arrival(), Reason::Overflow, now, shared, sink);
         }
     }
 
@@ -125,10 +131,10 @@ impl Outlet {
             && !self.is_listed_as_needy
         {
             self.is_listed_as_needy = true;
-            shared.needy.push(self.slot);
+            shared.needy[self.class as usize].push(self.slot);
         }
         let retry = if now < self.retry { self.retry } else { Instant::NEVER };
-        self.supply.deadline().min(adoption).min(retry).min(self.waiting.oldest() + MAX_WAIT)
+        self.supply.deadline().min(adoption).min(retry).min(self.end_of_wait(shared))
     }
 
     /// The lower this is, the sooner the stream's next task should run.
@@ -148,11 +154,12 @@ impl Outlet {
         let (number, next_ticket) = (shared.next_number, Ticket(shared.random.bytes()));
         shared.next_number += 1;
         self.building = Some(Ordered { number, created: now, next_ticket });
+        let (created, wall_time) = shared.creation(now);
         let terms = Terms {
             run: shared.run,
             number,
-            created: shared.run_time(now),
-            wall_time: shared.wall_time(now),
+            created,
+            wall_time,
             lifetime: LIFETIME_MICROS,
             tick_len: TICK_MICROS,
             tick_bits: TICK_BITS,
@@ -203,23 +210,42 @@ impl Outlet {
                 return self.raise(Alarm::SigningFailed, now, sink);
             }
         }
+        // Hundreds of samples may be waiting, and a trip must not wait for them all.
+        let is_paced = self.class == Class::Sample && shared.config.queueing.is_some();
+        if !is_paced {
+            while self.sign_oldest(now, shared, sink) {}
+        } else if !self.waiting.parcels().is_empty() && !shared.behind.contains(&self.slot) {
+            shared.behind.push_back(self.slot);
+        }
+    }
+
+    /// Signs the frame that has waited longest. Returns whether the next may be tried as well.
+    pub(super) fn sign_oldest(
+        &mut self,
+        now: Instant,
+        shared: &mut Shared,
+        sink: &mut Sink<'_>,
+    ) -> bool {
         self.drop_waiting(now, now, shared, sink);
-        let mut waiting = core::mem::take(&mut self.waiting);
-        while let Some(parcel) = waiting.parcels().front() {
-            let (arrival, ports) = (parcel.arrival(), shared.config.network.ports);
-            match Frame::parse(arrival.bytes, &ports) {
+        let waiting = core::mem::take(&mut self.waiting);
+        let is_sent = waiting.parcels().front().is_some_and(|parcel| {
+            let arrival = parcel.arrival();
+            match Frame::parse(arrival.bytes, &shared.config.network.ports) {
                 Ok(Frame::Message(message)) => {
-                    if !self.prove(&message, self.baseline_of(&message), arrival, now, shared, sink)
-                    {
-                        break;
-                    }
+                    self.prove(&message, self.baseline_of(&message), arrival, now, shared, sink)
                 }
                 // Its port is no longer protected.
-                _ => arrival.forward(sink),
+                _ => {
+                    arrival.forward(sink);
+                    true
+                }
             }
-            waiting.take(0, &mut shared.budget);
-        }
+        });
         self.waiting = waiting;
+        if is_sent {
+            self.waiting.take(0, &mut shared.budget);
+        }
+        is_sent && !self.waiting.parcels().is_empty()
     }
 
     /// Sends an answer, which the stream's setups follow. Returns about how many bytes that is.
@@ -235,9 +261,16 @@ impl Outlet {
             return 0;
         };
         let Some(route) = &self.route else { return 0 };
-        shared.send(record, &self.stream, route, sink);
+        // Anyone can send a challenge, so what it draws must not hold a trip up.
+        let class = Class::Sample;
+        shared.send(record, &self.stream, route, class, sink);
         self.last_answer = Some(now);
-        record.len() + self.supply.recite(now)
+        record.len() + self.supply.recite(class, now)
+    }
+
+    /// When the frame that has waited longest must be dropped.
+    fn end_of_wait(&self, shared: &Shared) -> Instant {
+        self.waiting.oldest() + shared.config.limits().patience(self.class)
     }
 
     /// Drops the frames whose wait is over by `until`.
@@ -248,10 +281,15 @@ impl Outlet {
         shared: &mut Shared,
         sink: &mut Sink<'_>,
     ) {
-        while self.waiting.oldest() + MAX_WAIT <= until
+        while self.end_of_wait(shared) <= until
             && let Some(parcel) = self.waiting.take(0, &mut shared.budget)
         {
-            self.drop(&parcel, Reason::NoSetup, now, shared, sink);
+            let arrival = parcel.arrival();
+            let reason = match shared.config.limits().lateness(self.class, now - arrival.at) {
+                Some(Reason::Shed) => Reason::Shed,
+                _ => Reason::NoSetup,
+            };
+            self.drop(arrival, reason, now, shared, sink);
         }
     }
 
@@ -293,14 +331,14 @@ impl Outlet {
 
     fn announce(&mut self, now: Instant, shared: &mut Shared, sink: &mut Sink<'_>) {
         let (stream, route) = (&self.stream, &self.route);
-        self.supply.announce(now, &mut |record| {
-            route.iter().for_each(|route| shared.send(record, stream, route, sink))
+        self.supply.announce(self.class, now, &mut |record, class| {
+            route.iter().for_each(|route| shared.send(record, stream, route, class, sink))
         });
     }
 
     fn drop(
         &mut self,
-        parcel: &Parcel<()>,
+        arrival: Arrival<'_>,
         reason: Reason,
         now: Instant,
         shared: &mut Shared,
@@ -308,8 +346,8 @@ impl Outlet {
     ) {
         self.history.refuse(reason, false, now);
         shared.counts.refuse(reason, false);
-        parcel.arrival().refuse(Some(&self.stream), reason, false, sink);
-        self.raise(Alarm::Overflow, now, sink);
+        arrival.refuse(Some(&self.stream), reason, false, sink);
+        self.raise(Alarm::of_loss(reason), now, sink);
     }
 
     fn raise(&mut self, alarm: Alarm, now: Instant, sink: &mut Sink<'_>) {

@@ -8,7 +8,7 @@ use super::outlet::Outlet;
 use super::supply::Prepared;
 use crate::backlog::Arrival;
 use crate::wire::{self, Baseline, MAX_INLINE_HEADER, Position, Proof, Stamp, Writer};
-use crate::{Claim, Form, Instant, Output, Placement, Sink};
+use crate::{Claim, Class, Form, Instant, Output, Placement, Sink};
 
 /// A retransmission as a short message.
 #[derive(Clone, Copy)]
@@ -36,19 +36,20 @@ impl Outlet {
             }
             Placement::Detached => 0,
         };
-        let short = baseline.and_then(|baseline| self.find_short(&baseline, room, now, shared));
+        let short =
+            baseline.and_then(|baseline| self.find_short(&baseline, room, arrival.at, shared));
         let digest = || self.supply.setups.iter().position(Prepared::has_room_for_a_digest);
         let Some(index) = short.map(|(index, _)| index).or_else(digest) else { return false };
         self.supply.retire(index, now);
 
         let (setup, route) = (&mut self.supply.setups[0], message.route());
         setup.announce(Instant::NEVER, &mut |record| {
-            shared.send(record, &self.stream, &route, sink)
+            shared.send(record, &self.stream, &route, self.class, sink)
         });
         let short = short.map(|(_, short)| short);
         // A failed inline attempt spends its leaves unseen, and the frame then goes detached.
-        let sent = send(setup, message, short, room, arrival, now, shared, sink)
-            .or_else(|| send(setup, message, None, 0, arrival, now, shared, sink));
+        let sent = send(setup, message, short, room, arrival, shared, sink)
+            .or_else(|| send(setup, message, None, 0, arrival, shared, sink));
         let Some((form, detached)) = sent else { return false };
 
         if form != Form::TriLeafShort {
@@ -65,7 +66,7 @@ impl Outlet {
         &self,
         frame: &Baseline,
         room: usize,
-        now: Instant,
+        arrived: Instant,
         shared: &Shared,
     ) -> Option<(usize, Short)> {
         let usable = self
@@ -77,7 +78,7 @@ impl Outlet {
         let (index, setup, short, proof_len) = usable
             .filter_map(|(index, setup)| {
                 let (terms, difference) = (&setup.terms, setup.terms.baseline?.difference(frame)?);
-                let tick = u16::try_from(elapsed(setup, now, shared) / terms.tick_len).ok()?;
+                let tick = u16::try_from(elapsed(setup, arrived, shared) / terms.tick_len).ok()?;
                 let (bits, len) = wire::short_message(tick, terms.tick_bits, difference)?;
                 Some((
                     index,
@@ -95,24 +96,24 @@ impl Outlet {
     }
 }
 
-/// Microseconds since the setup's creation. A setup is retired long before this could overflow.
-fn elapsed(setup: &Prepared, now: Instant, shared: &Shared) -> u32 {
-    shared.run_time(now).0.saturating_sub(setup.terms.created.0).try_into().unwrap_or(u32::MAX)
+/// Microseconds from the setup's creation to a frame's arrival, so that the verifier counts its wait
+/// in this box too. A setup is retired long before this could overflow.
+fn elapsed(setup: &Prepared, arrived: Instant, shared: &Shared) -> u32 {
+    shared.run_time(arrived).0.saturating_sub(setup.terms.created.0).try_into().unwrap_or(u32::MAX)
 }
 
 /// Proves the message, inline if the proof fits `room`. Returns its form and whether it is detached.
-#[expect(clippy::too_many_arguments, reason = "they are the frame path's whole context")]
 fn send(
     setup: &mut Prepared,
     message: &Message<'_>,
     short: Option<Short>,
     room: usize,
     arrival: Arrival<'_>,
-    now: Instant,
     shared: &mut Shared,
     sink: &mut Sink<'_>,
 ) -> Option<(Form, bool)> {
-    let (elapsed, trees) = (elapsed(setup, now, shared), &mut setup.trees);
+    let elapsed = elapsed(setup, arrival.at, shared);
+    let trees = &mut setup.trees;
     let at = Position {
         setup: setup.terms.number,
         offset: trees.tri_leaf.as_ref().map_or(0, |tree| tree.position()),
@@ -160,8 +161,9 @@ fn send(
 
     if claim.detached {
         let mtu = shared.config.network.mtu_for(message.stream());
+        let class = Class::of(message.stream().kind());
         wire::send(writer.done(), &message.route(), mtu, &mut shared.frame, &mut |frame| {
-            sink(Output::Record { frame })
+            sink(Output::Record { frame, class, is_proof: true })
         });
         arrival.forward(sink);
     } else {

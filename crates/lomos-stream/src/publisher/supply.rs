@@ -9,9 +9,9 @@ use core::time::Duration;
 
 use super::job::Trees;
 use super::shape::{Shape, Sizer};
-use crate::Instant;
 use crate::time::ms;
 use crate::wire::{Baseline, MAX_SETUPS, Terms};
+use crate::{Class, Instant};
 
 pub(super) const TICK_BITS: u8 = 8;
 pub(super) const TICK_MICROS: u32 = 250_000;
@@ -83,7 +83,8 @@ pub(super) struct Supply {
     retired: VecDeque<(Vec<u8>, Instant)>,
     /// The last two recitals, the earlier first.
     recited: [Instant; 2],
-    is_recital_wanted: bool,
+    /// The class to send the next recital with, if one is wanted.
+    wanted_recital: Option<Class>,
 }
 
 impl Supply {
@@ -95,7 +96,7 @@ impl Supply {
             repeated: Instant::LONG_AGO,
             retired: VecDeque::with_capacity(MAX_SETUPS),
             recited: [Instant::LONG_AGO; 2],
-            is_recital_wanted: false,
+            wanted_recital: None,
         }
     }
 
@@ -158,9 +159,10 @@ impl Supply {
 
     /// Asks for every setup to be announced again, for a verifier that may have none. Returns how
     /// many bytes that adds to what was due already.
-    pub(super) fn recite(&mut self, now: Instant) -> usize {
-        let was_wanted = core::mem::replace(&mut self.is_recital_wanted, true);
-        if was_wanted { 0 } else { self.recital(now).map(Vec::len).sum() }
+    pub(super) fn recite(&mut self, class: Class, now: Instant) -> usize {
+        let earlier = self.wanted_recital;
+        self.wanted_recital = Some(earlier.map_or(class, |earlier| earlier.min(class)));
+        if earlier.is_some() { 0 } else { self.recital(now).map(Vec::len).sum() }
     }
 
     fn recital(&self, now: Instant) -> impl Iterator<Item = &Vec<u8>> {
@@ -169,12 +171,23 @@ impl Supply {
         lately.map(|(record, _)| record).chain(announced.map(|setup| &setup.trees.record))
     }
 
-    pub(super) fn announce(&mut self, now: Instant, send: &mut dyn FnMut(&[u8])) {
-        if self.is_recital_wanted && self.recited[0] + RECITE_INTERVAL <= now {
-            self.recital(now).for_each(|record| send(record));
-            (self.repeated, self.is_recital_wanted) = (now, false);
+    /// Sends what is due. All but a recital goes with the stream's `own` class.
+    pub(super) fn announce(
+        &mut self,
+        own: Class,
+        now: Instant,
+        send: &mut dyn FnMut(&[u8], Class),
+    ) {
+        let may_recite = self.recited[0] + RECITE_INTERVAL <= now;
+        if let Some(class) = self.wanted_recital.take_if(|_| may_recite) {
+            self.recital(now).for_each(|record| send(record, class));
             self.recited = [self.recited[1], now];
+            // A recital in a lower class may be lost to an overload, so it is no repeat.
+            if class == own {
+                self.repeated = now;
+            }
         }
+        let send = &mut |record: &[u8]| send(record, own);
         if let Some(front) = self.setups.front().filter(|_| self.repeated + REPEAT <= now) {
             if front.is_announced() {
                 send(&front.trees.record);
@@ -187,7 +200,7 @@ impl Supply {
     /// When something may be due next. Ages are looked at with each repeat.
     pub(super) fn deadline(&self) -> Instant {
         let recital =
-            if self.is_recital_wanted { self.recited[0] + RECITE_INTERVAL } else { Instant::NEVER };
+            self.wanted_recital.map_or(Instant::NEVER, |_| self.recited[0] + RECITE_INTERVAL);
         let repeat = if self.setups.is_empty() { Instant::NEVER } else { self.repeated + REPEAT };
         self.setups.iter().map(Prepared::next_announcement).fold(recital.min(repeat), Instant::min)
     }

@@ -10,7 +10,7 @@ use lomos_core::VerifiedSetup;
 use super::run::Known;
 use crate::time::ms;
 use crate::wire::{self, Answer, MAX_SETUPS, Terms, Type};
-use crate::{Instant, VerifyingKey};
+use crate::{Class, Instant, Turns, VerifyingKey};
 
 /// Checks are handed out only as they can start, so that one with a ticket can overtake.
 const MAX_RUNNING: usize = 2;
@@ -24,6 +24,8 @@ const INTERVAL: Duration = ms(50);
 pub struct SubscriberJob {
     pub(super) owner: Owner,
     pub(super) has_ticket: bool,
+    /// A trip's setup, or an answer, which may anchor any stream.
+    is_urgent: bool,
     pub(super) arrived: Instant,
     pub(super) record: Vec<u8>,
     /// Of the whole record, so that a forged signature cannot stand in for the genuine one.
@@ -44,6 +46,7 @@ pub(super) enum Verdict {
 pub(super) struct Owner {
     pub(super) slot: usize,
     pub(super) serial: u64,
+    pub(super) class: Class,
 }
 
 impl SubscriberJob {
@@ -76,7 +79,7 @@ impl fmt::Debug for SubscriberJob {
     }
 }
 
-/// Every stream's checks, in the order of arrival.
+/// Every stream's checks: those with a ticket first, and within each kind those for trips.
 #[derive(Default)]
 pub(super) struct Checks {
     with_ticket: VecDeque<SubscriberJob>,
@@ -84,6 +87,8 @@ pub(super) struct Checks {
     /// The memory of `others`. A stream bounds its own checks with tickets.
     bytes: usize,
     running: usize,
+    /// Shares `others` out, since anyone can fill that queue in a trip's name.
+    turns: Turns,
 }
 
 impl Checks {
@@ -91,11 +96,27 @@ impl Checks {
         if self.running == MAX_RUNNING {
             return None;
         }
-        let job = self
-            .with_ticket
-            .pop_front()
-            .or_else(|| self.others.pop_front().inspect(|job| self.bytes -= job.cost()))?;
+        let job = self.next_with_ticket().or_else(|| self.next_other())?;
         self.running += 1;
+        Some(job)
+    }
+
+    fn next_with_ticket(&mut self) -> Option<SubscriberJob> {
+        let for_trip = self.with_ticket.iter().position(|job| job.is_urgent);
+        self.with_ticket.remove(for_trip.unwrap_or(0))
+    }
+
+    /// The first urgent check, or in the samples' turn the oldest of all. Either way no setup
+    /// overtakes the answer that names its run.
+    fn next_other(&mut self) -> Option<SubscriberJob> {
+        let urgent = self.others.iter().position(|job| job.is_urgent);
+        let turn = self.turns.next(|class| match class {
+            Class::Trip => urgent.is_some(),
+            Class::Sample => urgent != Some(0),
+            Class::Bulk => false,
+        });
+        let job = self.others.remove(urgent.filter(|_| turn == Some(Class::Trip)).unwrap_or(0))?;
+        self.bytes -= job.cost();
         Some(job)
     }
 
@@ -167,14 +188,15 @@ impl Account {
             }
         }
         self.pending.push((fingerprint, has_ticket));
-        let (owner, record, key) = (self.owner, record.into(), key.clone());
+        let is_answer = matches!(Type::of(record), Ok((Type::Answer, _)));
         let job = SubscriberJob {
-            owner,
+            owner: self.owner,
             has_ticket,
+            is_urgent: is_answer || self.owner.class == Class::Trip,
             arrived: now,
-            record,
+            record: record.into(),
             fingerprint,
-            key,
+            key: key.clone(),
             verdict: Verdict::Failed,
         };
         if has_ticket {

@@ -15,9 +15,6 @@ use crate::{Instant, KeyId, Mode, Output, Reason, Sink, SubscriberConfig, Verifi
 
 /// How long PRP and HSR nodes remember a frame, to discard its twin.
 const TWIN_WINDOW: Duration = ms(400);
-/// How many suspect frames one release may check beyond two for each delivery: the frame, and its
-/// record or twin.
-const MAX_FUTILE_CHECKS: u64 = 16;
 
 /// A message from the network.
 pub(super) struct Incoming<'a> {
@@ -367,42 +364,7 @@ impl Inlet {
         }
     }
 
-    /// Judges again, in the order of arrival, what was held for a setup or anchor that has come.
-    ///
-    /// Anyone can fill the queue in the name of the next setup, and hashing all that at once would
-    /// stall every stream. So after a few checks that deliver nothing, what arrived before
-    /// `suspect_until` is given up unchecked.
-    pub(super) fn release(&mut self, suspect_until: Instant, context: &mut Context<'_, '_>) {
-        let is_ready = |inlet: &Self, parcel: &Parcel<Hold>, context: &Context<'_, '_>| {
-            parcel.note.need.claim().is_some_and(|claim| inlet.lacks(claim, context).is_none())
-        };
-        if !self.held.parcels().iter().any(|parcel| is_ready(self, parcel, context)) {
-            return;
-        }
-        let (at_first, mut checks) = (self.history.counts.proved(), 0);
-        for parcel in self.take_held(&mut context.shared.budget) {
-            let has_proof = |hash| {
-                self.peers
-                    .iter()
-                    .flat_map(|peer| &peer.runs)
-                    .flat_map(|run| &run.stored)
-                    .any(|stored| stored.frame_hash == hash)
-            };
-            let is_ready = is_ready(self, &parcel, context);
-            let is_suspect = is_ready && parcel.arrival().at < suspect_until;
-            let allowed = MAX_FUTILE_CHECKS + 2 * (self.history.counts.proved() - at_first);
-            checks += u64::from(is_suspect);
-            if is_suspect && checks > allowed {
-                self.give_up(&parcel, context);
-            } else if is_ready || matches!(parcel.note.need, Need::Proof(hash) if has_proof(hash)) {
-                self.retry(&parcel, context);
-            } else {
-                self.hold(parcel, context);
-            }
-        }
-    }
-
-    fn retry(&mut self, parcel: &Parcel<Hold>, context: &mut Context<'_, '_>) {
+    pub(super) fn retry(&mut self, parcel: &Parcel<Hold>, context: &mut Context<'_, '_>) {
         let (arrival, Hold { need, reason, forwarded }) = (parcel.arrival(), parcel.note);
         if let Need::SetupForRecord(_, route) = need {
             let detached =

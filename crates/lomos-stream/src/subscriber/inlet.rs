@@ -2,18 +2,19 @@
 
 use alloc::vec::Vec;
 
-use lomos_goose::{Destination, Route, StreamId};
+use lomos_goose::{Destination, Message, Route, StreamId};
 
 use super::Context;
 use super::asking::refresh_interval;
 use super::checks::Owner;
 use super::frames::Recent;
 use super::peer::Peer;
+use super::release::Release;
 use super::run::Run;
 use crate::backlog::{Arrival, Backlog, Budget, Parcel};
 use crate::status::History;
 use crate::{
-    Alarm, Claim, Freshness, Instant, KeyId, Mode, Output, Reason, SubscribedStream,
+    Alarm, Claim, Class, Freshness, Instant, KeyId, Mode, Output, Reason, SubscribedStream,
     SubscriberConfig,
 };
 
@@ -39,13 +40,18 @@ pub(super) enum Need {
 
 pub(super) struct Inlet {
     pub(super) stream: StreamId,
-    slot: usize,
+    pub(super) class: Class,
+    pub(super) slot: usize,
     pub(super) mode: Mode,
     is_listed: bool,
     pub(super) peers: Vec<Peer>,
     /// How the last verified frame came, or else how the configuration says that it will.
     pub(super) route: Option<Route>,
     pub(super) held: Backlog<Hold>,
+    /// What was held, and is being judged again.
+    pub(super) release: Release,
+    /// What became of the last detached proof for its wait, which its frame shares.
+    pub(super) lateness_of_proof: Option<Option<Reason>>,
     pub(super) recent: Recent,
     pub(super) history: History,
     pub(super) last_record: Option<Instant>,
@@ -57,12 +63,15 @@ impl Inlet {
     pub(super) fn new(stream: StreamId, slot: usize, config: &SubscriberConfig) -> Self {
         let mut inlet = Self {
             stream,
+            class: Class::of(stream.kind()),
             slot,
             mode: Mode::Enforce,
             is_listed: false,
             peers: Vec::new(),
             route: None,
             held: Backlog::default(),
+            release: Release::default(),
+            lateness_of_proof: None,
             recent: Recent::default(),
             history: History::default(),
             last_record: None,
@@ -128,7 +137,7 @@ impl Inlet {
             self.peers.iter().position(unproven).map(|oldest| self.peers.remove(oldest));
         }
         self.peers.reserve_exact(1);
-        self.peers.push(Peer::new(key, self.slot, context.shared));
+        self.peers.push(Peer::new(key, self.slot, self.class, context.shared));
         Ok(self.peers.len() - 1)
     }
 
@@ -140,20 +149,26 @@ impl Inlet {
     }
 
     pub(super) fn take_held(&mut self, budget: &mut Budget) -> Vec<Parcel<Hold>> {
-        core::iter::from_fn(|| self.held.take(0, budget)).collect()
+        let mut next = || self.held.take(0, budget).or_else(|| self.release.rest.take(0, budget));
+        core::iter::from_fn(&mut next).collect()
     }
 
     /// Whether something is held for a setup or anchor of this key.
     pub(super) fn waits_for(&self, key: KeyId) -> bool {
-        self.held
-            .parcels()
-            .iter()
-            .any(|parcel| parcel.note.need.claim().is_some_and(|claim| claim.key == key))
+        let mut parcels = self.held.parcels().iter().chain(self.release.rest.parcels());
+        parcels.any(|parcel| parcel.note.need.claim().is_some_and(|claim| claim.key == key))
     }
 
-    /// Refuses what will have been held too long by `until`.
-    pub(super) fn expire(&mut self, until: Instant, context: &mut Context<'_, '_>) {
-        while self.held.oldest() + context.shared.config.max_delay <= until
+    /// Refuses everything that is held, or that has not been judged again yet.
+    pub(super) fn give_up_all(&mut self, context: &mut Context<'_, '_>) {
+        for parcel in self.take_held(&mut context.shared.budget) {
+            self.give_up(&parcel, context);
+        }
+    }
+
+    /// Refuses what has been held for too long.
+    fn expire(&mut self, context: &mut Context<'_, '_>) {
+        while self.held.oldest() + context.shared.config.max_delay <= context.now
             && let Some(parcel) = self.held.take(0, &mut context.shared.budget)
         {
             self.give_up(&parcel, context);
@@ -186,9 +201,33 @@ impl Inlet {
         arrival.refuse(Some(&self.stream), reason, forwarded, context.sink);
     }
 
+    /// Drops a message if it has waited too long in the caller's queue. Returns whether it did.
+    pub(super) fn drop_if_late(
+        &mut self,
+        message: &Message<'_>,
+        arrival: Arrival<'_>,
+        lateness: Option<Reason>,
+        context: &mut Context<'_, '_>,
+    ) -> bool {
+        // In an overload every sample is close to the limit. Shedding a proof and keeping its frame
+        // would report that frame as unsigned, and the other way round would waste the hashing.
+        let of_proof = self.lateness_of_proof.take().filter(|_| message.extension().is_none());
+        let lateness = match (lateness, of_proof) {
+            (None | Some(Reason::Shed), Some(of_proof)) => of_proof,
+            (own, _) => own,
+        };
+        let Some(reason) = lateness else { return false };
+        self.refuse(arrival, reason, false, context);
+        let alarm = Alarm::of_loss(reason);
+        if self.history.raise(alarm, context.now) {
+            (context.sink)(Output::Alarm { stream: &self.stream, alarm });
+        }
+        true
+    }
+
     /// Does what is due, and returns when something may be due next.
     pub(super) fn tend(&mut self, context: &mut Context<'_, '_>) -> Instant {
-        self.expire(context.now, context);
+        self.expire(context);
         let mut deadline = self.held.oldest() + context.shared.config.max_delay;
         for peer in &mut self.peers {
             if peer.asking.deadline() <= context.now {
@@ -238,7 +277,7 @@ impl Inlet {
             anchored: active.and_then(|(_, run)| run.anchor).map(|anchor| anchor.ours),
             spares: active.map_or(0, |(_, run)| run.spares()),
             last_record: self.last_record,
-            held: self.held.parcels().len(),
+            held: self.held.parcels().len() + self.release.rest.parcels().len(),
             test_mode_until,
             alarms,
         }

@@ -6,6 +6,7 @@ mod frames;
 mod inlet;
 mod peer;
 mod records;
+mod release;
 mod run;
 
 use alloc::collections::VecDeque;
@@ -25,7 +26,8 @@ use crate::random::Random;
 use crate::table::Table;
 use crate::wire::Fragments;
 use crate::{
-    Alarm, Counts, Error, Instant, Mode, Output, Reason, Sink, SubscribedStream, SubscriberConfig,
+    Alarm, Class, Counts, Error, Instant, Mode, Output, Reason, Sink, SubscribedStream,
+    SubscriberConfig,
 };
 
 /// Unlisted streams of which nothing has been authenticated yet. Anyone can invent them, so the
@@ -54,6 +56,8 @@ struct Shared {
     since: Instant,
     random: Random,
     checks: Checks,
+    /// The slots of streams whose held samples are being judged again, in the order of their turns.
+    behind: VecDeque<usize>,
     budget: Budget,
     counts: Counts,
     /// Tells a peer from an earlier one of the same stream and key.
@@ -83,6 +87,7 @@ impl Subscriber {
             since: now,
             random: Random::new(rng)?,
             checks: Checks::default(),
+            behind: VecDeque::new(),
             budget: Budget::default(),
             counts: Counts::default(),
             next_serial: 0,
@@ -207,25 +212,90 @@ impl Subscriber {
 
     /// Handles a frame from the network. Its outputs carry `tag`, also if they come later.
     pub fn handle_tagged(&mut self, frame: &[u8], tag: u64, now: Instant, sink: &mut Sink<'_>) {
-        self.route(Arrival { bytes: frame, pieces: &[], tag, at: now }, now, sink);
+        self.handle_arrived(frame, tag, now, now, sink);
     }
 
-    fn route(&mut self, arrival: Arrival<'_>, now: Instant, sink: &mut Sink<'_>) {
-        match Frame::parse(arrival.bytes, &self.shared.config.network.ports) {
-            Ok(Frame::Message(message)) => self.message(&message, arrival, false, now, sink),
-            Ok(Frame::Record(record)) => {
-                arrival.consume(sink);
-                self.record(&record, arrival, now, sink);
+    /// Handles a frame that has been in the caller's queue since it `arrived`. If it is already too
+    /// late, it is dropped unchecked in any mode. A setup, answer or challenge is never too late.
+    pub fn handle_arrived(
+        &mut self,
+        frame: &[u8],
+        tag: u64,
+        arrived: Instant,
+        now: Instant,
+        sink: &mut Sink<'_>,
+    ) {
+        self.route(Arrival { bytes: frame, pieces: &[], tag, at: now }, now - arrived, now, sink);
+    }
+
+    /// `waited` is the time that the frame has spent in the caller's queue.
+    fn route(&mut self, arrival: Arrival<'_>, waited: Duration, now: Instant, sink: &mut Sink<'_>) {
+        let frame = Frame::parse(arrival.bytes, &self.shared.config.network.ports);
+        let lateness = self.shared.config.limits().lateness(Class::of_frame(&frame), waited);
+        match (frame, lateness) {
+            (Ok(Frame::Message(message)), _) => {
+                if !self.drop_if_late(&message, arrival, lateness, now, sink) {
+                    self.message(&message, arrival, false, now, sink);
+                }
             }
-            Ok(Frame::IpFragment(fragment)) if arrival.pieces.is_empty() => {
-                match self.datagrams.add(&fragment, arrival) {
-                    Some(packet) if packet.is_whole() => self.route(packet.arrival(), now, sink),
+            (Ok(Frame::Record(record)), _) => {
+                arrival.consume(sink);
+                self.record(&record, arrival, waited, now, sink);
+            }
+            (_, Some(reason)) => arrival.refuse(None, reason, false, sink),
+            (Ok(Frame::IpFragment(fragment)), None) if arrival.pieces.is_empty() => {
+                match self.datagrams.add(&fragment, arrival, now) {
+                    Some(packet) if packet.is_whole() => {
+                        self.route(packet.arrival(), waited, now, sink)
+                    }
                     Some(packet) => self.unreadable(packet.arrival(), Reason::Incomplete, sink),
                     None => self.give_up_fragments(now, sink),
                 }
             }
-            Ok(Frame::Other) => arrival.forward(sink),
+            (Ok(Frame::Other), None) => arrival.forward(sink),
             _ => self.unreadable(arrival, Reason::Malformed, sink),
+        }
+    }
+
+    /// Drops a message for its `lateness`, or for that of its detached proof. Returns whether it did.
+    fn drop_if_late(
+        &mut self,
+        message: &Message<'_>,
+        arrival: Arrival<'_>,
+        lateness: Option<Reason>,
+        now: Instant,
+        sink: &mut Sink<'_>,
+    ) -> bool {
+        if lateness.is_none() && message.extension().is_some() {
+            return false;
+        }
+        let stream = message.stream();
+        if let Some(inlet) = self.inlets.find(stream).and_then(|slot| self.inlets.get_mut(slot)) {
+            let context = &mut Context { shared: &mut self.shared, now, sink };
+            return inlet.drop_if_late(message, arrival, lateness, context);
+        }
+        if let Some(reason) = lateness {
+            self.shared.counts.refuse(reason, false);
+            arrival.refuse(Some(stream), reason, false, sink);
+        }
+        lateness.is_some()
+    }
+
+    /// Whether samples wait for [`catch_up`](Self::catch_up). That happens only with
+    /// [`Queueing`](crate::Queueing).
+    pub fn is_behind(&self) -> bool {
+        !self.shared.behind.is_empty()
+    }
+
+    /// Judges at most one of the samples that were held for a setup or an anchor. Whatever is left
+    /// of a stream's is judged all at once when its next frame is handled.
+    pub fn catch_up(&mut self, now: Instant, sink: &mut Sink<'_>) {
+        if let Some(slot) = self.shared.behind.pop_front() {
+            self.with(slot, now, sink, |inlet, context| {
+                if inlet.release_one(context) {
+                    context.shared.behind.push_back(slot);
+                }
+            });
         }
     }
 
@@ -241,8 +311,10 @@ impl Subscriber {
         let mut buffer = core::mem::take(&mut self.restored);
         match Incoming::new(wire, arrival, forwarded, &self.shared.config, &mut buffer) {
             Some(mut incoming) => match self.open(wire.stream(), now, sink) {
-                Ok(slot) => self
-                    .with(slot, now, sink, |inlet, context| inlet.message(&mut incoming, context)),
+                Ok(slot) => self.with(slot, now, sink, |inlet, context| {
+                    inlet.finish_release(context);
+                    inlet.message(&mut incoming, context);
+                }),
                 Err(reason) => {
                     let mode = incoming
                         .mode(self.shared.config.trust(wire.stream()).mode, &self.shared.config);
@@ -283,7 +355,7 @@ impl Subscriber {
     pub fn flush(&mut self, now: Instant, sink: &mut Sink<'_>) {
         self.give_up_fragments(Instant::NEVER, sink);
         for slot in 0..self.inlets.end() {
-            self.with(slot, now, sink, |inlet, context| inlet.expire(Instant::NEVER, context));
+            self.with(slot, now, sink, |inlet, context| inlet.give_up_all(context));
         }
     }
 
@@ -314,7 +386,16 @@ impl Subscriber {
 
     /// A snapshot of each stream that is listed or has been seen.
     pub fn streams(&self, now: Instant) -> impl Iterator<Item = SubscribedStream> {
-        self.inlets.iter().map(move |inlet| inlet.status(now, &self.shared.config))
+        self.streams_after(None, now)
+    }
+
+    /// The same from the stream that follows `last`, so that many can be read a few at a time.
+    pub fn streams_after(
+        &self,
+        last: Option<StreamId>,
+        now: Instant,
+    ) -> impl Iterator<Item = SubscribedStream> {
+        self.inlets.after(last).map(move |inlet| inlet.status(now, &self.shared.config))
     }
 
     /// The slot of a stream that is listed or that some key may speak for, which is added if it is new.
@@ -348,7 +429,7 @@ impl Subscriber {
             .is_some_and(Inlet::is_tentative)
             && let Some(mut inlet) = self.inlets.remove(stream)
         {
-            inlet.expire(Instant::NEVER, &mut Context { shared: &mut self.shared, now, sink });
+            inlet.give_up_all(&mut Context { shared: &mut self.shared, now, sink });
         }
     }
 

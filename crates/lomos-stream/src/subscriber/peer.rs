@@ -9,7 +9,7 @@ use super::checks::{Account, Owner, Request};
 use super::run::{Anchor, Known, Proved, Run, Subject};
 use super::{Context, Shared};
 use crate::wire::{self, Answer, Challenge, Echo, Proof, RunId, Terms};
-use crate::{Claim, Freshness, Instant, Output, Reason, SubscriberConfig, VerifyingKey};
+use crate::{Claim, Class, Freshness, Instant, Output, Reason, SubscriberConfig, VerifyingKey};
 
 /// Without challenges nothing says which run is live, so several are kept, each with its own mark.
 const MAX_ONE_WAY_RUNS: usize = 4;
@@ -40,14 +40,14 @@ pub(super) enum Anchored {
 }
 
 impl Peer {
-    pub(super) fn new(key: VerifyingKey, slot: usize, shared: &mut Shared) -> Self {
+    pub(super) fn new(key: VerifyingKey, slot: usize, class: Class, shared: &mut Shared) -> Self {
         shared.next_serial += 1;
         Self {
             key,
             runs: Vec::new(),
             mark_time: shared.since,
             asking: Asking::new(),
-            account: Account::new(Owner { slot, serial: shared.next_serial }),
+            account: Account::new(Owner { slot, serial: shared.next_serial, class }),
             former_run: None,
             open_until: Instant::LONG_AGO,
             expected: None,
@@ -129,7 +129,9 @@ impl Peer {
                 Challenge { key: self.key.id(), stream: *stream, handle, nonce: random.bytes() };
             self.asking.sent(challenge.echo(), context.now);
             let back = route.back(config.network.mac, config.network.addresses.iter().copied());
-            let emit = &mut |frame: &[u8]| (context.sink)(Output::Record { frame });
+            let emit = &mut |frame: &[u8]| {
+                (context.sink)(Output::Record { frame, class: Class::Sample, is_proof: false })
+            };
             wire::send(
                 challenge.write(&mut [0; _]),
                 &back,

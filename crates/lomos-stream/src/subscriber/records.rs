@@ -1,5 +1,7 @@
 //! Records from the network, before and after their signature checks.
 
+use core::time::Duration;
+
 use lomos_core::Setup;
 use lomos_goose::{Frame, Record, Route};
 
@@ -10,13 +12,14 @@ use super::run::Known;
 use super::{Context, Subscriber, SubscriberJob};
 use crate::backlog::{Arrival, Parcel};
 use crate::wire::{Answer, DetachedProof, Terms, Type};
-use crate::{Alarm, Instant, KeyId, Output, Reason, Sink};
+use crate::{Alarm, Class, Instant, KeyId, Output, Reason, Sink};
 
 impl Subscriber {
     pub(super) fn record(
         &mut self,
         record: &Record<'_>,
         arrival: Arrival<'_>,
+        waited: Duration,
         now: Instant,
         sink: &mut Sink<'_>,
     ) {
@@ -25,13 +28,15 @@ impl Subscriber {
             Ok((Type::Fragment, reader)) => {
                 let mut fragments = core::mem::take(&mut self.fragments);
                 let outcome = match fragments.add(reader) {
-                    Ok(Some(whole)) => self.whole_record(whole, record.route(), now, now, sink),
+                    Ok(Some(whole)) => {
+                        self.whole_record(whole, record.route(), now, waited, now, sink)
+                    }
                     other => other.map(drop),
                 };
                 self.fragments = fragments;
                 outcome
             }
-            _ => self.whole_record(record.payload(), record.route(), now, now, sink),
+            _ => self.whole_record(record.payload(), record.route(), now, waited, now, sink),
         };
         // A network carries records for other subscribers too.
         self.shared.counts.bad_records +=
@@ -43,6 +48,7 @@ impl Subscriber {
         bytes: &[u8],
         route: Route,
         at: Instant,
+        waited: Duration,
         now: Instant,
         sink: &mut Sink<'_>,
     ) -> Result<(), Reason> {
@@ -54,12 +60,14 @@ impl Subscriber {
                 let slot = self.open(&detached.stream, now, sink)?;
                 self.with(slot, now, sink, |inlet, context| {
                     inlet.last_record = Some(now);
-                    inlet.proof(
-                        &detached,
-                        Arrival { bytes, pieces: &[], tag: 0, at },
-                        route,
-                        context,
-                    );
+                    let lateness = context.shared.config.limits().lateness(inlet.class, waited);
+                    // Nothing but its own wait may cost a trip, and anyone can send a proof.
+                    inlet.lateness_of_proof = (inlet.class == Class::Sample).then_some(lateness);
+                    if lateness.is_none() {
+                        let record = Arrival { bytes, pieces: &[], tag: 0, at };
+                        inlet.finish_release(context);
+                        inlet.proof(&detached, record, route, context);
+                    }
                 });
                 Ok(())
             }
@@ -179,13 +187,13 @@ impl Subscriber {
     pub(super) fn resume(&mut self, parcel: &Parcel<Hold>, now: Instant, sink: &mut Sink<'_>) {
         let (arrival, Hold { need, forwarded, .. }) = (parcel.arrival(), parcel.note);
         if let Need::SetupForRecord(_, route) = need {
-            _ = self.whole_record(arrival.bytes, route, arrival.at, now, sink);
+            _ = self.whole_record(arrival.bytes, route, arrival.at, Duration::ZERO, now, sink);
             return;
         }
         match Frame::parse(arrival.bytes, &self.shared.config.network.ports) {
             Ok(Frame::Message(message)) => self.message(&message, arrival, forwarded, now, sink),
             _ if forwarded => {}
-            _ => self.route(arrival, now, sink),
+            _ => self.route(arrival, Duration::ZERO, now, sink),
         }
     }
 }

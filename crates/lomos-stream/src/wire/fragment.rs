@@ -64,9 +64,11 @@ impl<'a> Fragment<'a> {
     }
 }
 
-/// The start of the record, if this is its first fragment.
-pub(super) fn first_part(reader: Reader<'_>) -> Option<&[u8]> {
-    Fragment::read(reader).ok().filter(|fragment| fragment.index == 0).map(|fragment| fragment.part)
+/// If the record is a fragment: the hash that names its set, and its part if it is the first.
+pub(crate) fn peek_fragment(record: &[u8]) -> Option<([u8; HASH], Option<&[u8]>)> {
+    let (Type::Fragment, reader) = Type::of(record).ok()? else { return None };
+    let fragment = Fragment::read(reader).ok()?;
+    Some((*fragment.hashes.first()?, (fragment.index == 0).then_some(fragment.part)))
 }
 
 /// Records of which some fragments have come. The oldest gives way to a new one.

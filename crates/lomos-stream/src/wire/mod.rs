@@ -8,7 +8,7 @@ mod setup;
 mod vectors;
 
 pub(crate) use anchor::{Answer, Challenge, Echo, MAX_ECHOES};
-pub(crate) use fragment::{Fragments, send};
+pub(crate) use fragment::{Fragments, peek_fragment, send};
 use lomos_goose::StreamId;
 use lomos_hash::Kernel;
 pub use proof::{Claim, Form};

@@ -51,17 +51,16 @@ impl Claim {
     /// Reads, without any check, the proof in a message or in a record, and the stream that it
     /// is for. Of a fragmented proof, the first fragment counts.
     pub fn peek(frame: &Frame<'_>) -> Option<(StreamId, Self)> {
-        let mut record = match frame {
+        let record = match frame {
             Frame::Message(message) => {
                 return Some((*message.stream(), Proof::inline(message)?.ok()?.claim));
             }
-            Frame::Record(record) => Type::of(record.payload()).ok()?,
+            Frame::Record(record) => record.payload(),
             _ => return None,
         };
-        if record.0 == Type::Fragment {
-            record = Type::of(super::fragment::first_part(record.1)?).ok()?;
-        }
-        let detached = DetachedProof::read(record.1).ok().filter(|_| record.0 == Type::Proof)?;
+        let start = super::peek_fragment(record).map_or(Some(record), |(_, first)| first)?;
+        let (Type::Proof, reader) = Type::of(start).ok()? else { return None };
+        let detached = DetachedProof::read(reader).ok()?;
         Some((detached.stream, detached.proof.claim))
     }
 }
