@@ -86,8 +86,14 @@ fn write_ports(f: &mut Formatter<'_>, ports: &Ports) -> fmt::Result {
     if ports.mtu != usual.mtu {
         writeln!(f, "mtu = {}", ports.mtu)?;
     }
-    if ports.propagate_link_loss != usual.propagate_link_loss {
-        writeln!(f, "propagate-link-loss = {}", ports.propagate_link_loss)?;
+    for (name, value, default) in [
+        ("propagate-link-loss", ports.propagate_link_loss, usual.propagate_link_loss),
+        ("leave-alone", ports.leave_alone, usual.leave_alone),
+        ("transparent-clock", ports.transparent_clock, usual.transparent_clock),
+    ] {
+        if value != default {
+            writeln!(f, "{name} = {value}")?;
+        }
     }
     Ok(())
 }

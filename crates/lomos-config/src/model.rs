@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use lomos_goose::StreamId;
 use lomos_keys::{KeyId, PrivateKey, PublicKey};
-use lomos_stream::{Construction, Mode, Placement};
+use lomos_stream::{Construction, Mode, Placement, Queueing};
 
 /// A whole configuration. Paths have been resolved against the file's directory.
 #[derive(Clone, Debug)]
@@ -27,6 +27,8 @@ pub struct Config {
     pub revoked: BTreeSet<KeyId>,
     /// How late a frame may be.
     pub max_delay: Duration,
+    /// How long a sample may wait in the box.
+    pub shed_after: Duration,
     /// How long an anchor lasts without a refresh.
     pub anchor_life: Duration,
     /// Whether to verify without challenges.
@@ -55,6 +57,7 @@ impl Config {
             default_mode: Mode::Enforce,
             revoked: BTreeSet::new(),
             max_delay: Duration::from_secs(1),
+            shed_after: Queueing::default().shed_after,
             anchor_life: Duration::from_hours(24),
             one_way: false,
             udp: Udp { ports: Vec::new(), record_port: 48850, path_mtu, source_address: None },
@@ -79,13 +82,24 @@ pub struct Ports {
     pub speed: u64,
     /// Whether a lost link on one port takes the other down.
     pub propagate_link_loss: bool,
+    /// Whether the ports' MTU, offloads, queue discipline and IP settings must stay as they are.
+    pub leave_alone: bool,
+    /// Whether `ptp4l` carries PTP frames between the ports, so that the bridge must not.
+    pub transparent_clock: bool,
 }
 
 impl Ports {
     /// These interfaces with the default settings.
     pub fn new(device: impl Into<String>, network: impl Into<String>) -> Self {
-        let (device, network) = (device.into(), network.into());
-        Self { device, network, mtu: 1500, speed: 100_000_000, propagate_link_loss: true }
+        Self {
+            device: device.into(),
+            network: network.into(),
+            mtu: 1500,
+            speed: 100_000_000,
+            propagate_link_loss: true,
+            leave_alone: false,
+            transparent_clock: false,
+        }
     }
 }
 
@@ -184,4 +198,6 @@ pub struct Realtime {
     pub cpu: Option<usize>,
     /// Whether to keep all memory resident.
     pub lock_memory: bool,
+    /// Whether to watch for frames without ever sleeping.
+    pub poll: bool,
 }

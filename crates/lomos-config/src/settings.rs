@@ -15,6 +15,7 @@ pub(crate) const TOP: &[&str] = &[
     "default-mode",
     "revoked",
     "max-delay",
+    "shed-after",
     "anchor-life",
     "one-way",
     "ports",
@@ -36,7 +37,15 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, own_key: OwnKey) -> 
     let section = |name, known| root.section(name).only(known, TOP);
     let mut config = Config::new(ports(&section(
         "ports",
-        &["device", "network", "mtu", "speed", "propagate-link-loss"],
+        &[
+            "device",
+            "network",
+            "mtu",
+            "speed",
+            "propagate-link-loss",
+            "leave-alone",
+            "transparent-clock",
+        ],
     )));
     config.revoked = files.revoked(root.list("revoked"));
     if let Some(value) = root.get("key") {
@@ -51,6 +60,7 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, own_key: OwnKey) -> 
     let mode = root.get("default-mode").and_then(|value| value.word(Mode::ALL, Mode::name));
     config.default_mode = mode.unwrap_or(config.default_mode);
     config.max_delay = time(root, "max-delay", "10ms", "60s").unwrap_or(config.max_delay);
+    config.shed_after = time(root, "shed-after", "1ms", "1s").unwrap_or(config.shed_after);
     config.anchor_life = time(root, "anchor-life", "1min", "30d").unwrap_or(config.anchor_life);
     if let Some(value) =
         root.get("anchor-life").filter(|_| config.anchor_life < 4 * config.max_delay)
@@ -74,13 +84,25 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, own_key: OwnKey) -> 
     }
     config.metrics = metrics(&section("metrics", &["enabled", "listen"]));
     config.journal = journal(&section("journal", &["path", "max-size"]), files);
-    let table = section("realtime", &["priority", "cpu", "lock-memory"]);
-    config.realtime = Realtime {
+    config.realtime = realtime(&section("realtime", &["priority", "cpu", "lock-memory", "poll"]));
+    config
+}
+
+fn realtime(table: &Table<'_>) -> Realtime {
+    let realtime = Realtime {
         priority: table.integer("priority", 1..=99),
         cpu: table.integer("cpu", 0..=1023),
         lock_memory: table.flag("lock-memory").unwrap_or(false),
+        poll: table.flag("poll").unwrap_or(false),
     };
-    config
+    if let Some(value) = table.get("poll").filter(|_| realtime.poll && realtime.priority.is_some())
+    {
+        value.warn(
+            "with `priority`, nothing else runs on the polling CPU; set `cpu` to one that has no \
+             other work, and keep the ports' interrupts off it",
+        );
+    }
+    realtime
 }
 
 fn ports(table: &Table<'_>) -> Ports {
@@ -101,6 +123,8 @@ fn ports(table: &Table<'_>) -> Ports {
             .and_then(|value| value.parse(units::speed))
             .unwrap_or(ports.speed),
         propagate_link_loss: table.flag("propagate-link-loss").unwrap_or(ports.propagate_link_loss),
+        leave_alone: table.flag("leave-alone").unwrap_or(ports.leave_alone),
+        transparent_clock: table.flag("transparent-clock").unwrap_or(ports.transparent_clock),
         ..ports
     }
 }

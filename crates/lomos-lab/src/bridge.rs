@@ -59,6 +59,13 @@ impl Bridge {
             .unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
     }
 
+    /// The names of the alarms in force for the bridge as a whole.
+    pub fn alarms(&self) -> Vec<String> {
+        let status = self.status();
+        let alarms = status["alarms"].as_array().unwrap().iter();
+        alarms.map(|notice| notice["alarm"].as_str().unwrap().into()).collect()
+    }
+
     /// Sends SIGHUP, and waits for the log to say `outcome`.
     pub fn reload(&self, outcome: &str) -> String {
         kill_process(Pid::from_child(&self.child), Signal::HUP).unwrap();

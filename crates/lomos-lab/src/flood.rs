@@ -1,8 +1,9 @@
 //! Forgeries that are as costly as can be: they name the right key, stream and run.
 
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use lomos_goose::{Frame, Ports, StreamId};
+use lomos_goose::{Frame, Kind, Ports, StreamId};
 use rand_chacha::ChaCha8Rng;
 use rand_core::{Rng, SeedableRng};
 
@@ -10,32 +11,46 @@ use crate::{Host, Tap, pace};
 
 /// Signed frames, then records of types 1 to 3: setups, answers and challenges.
 const KINDS: usize = 4;
+/// Where the last signed GOOSE frame is kept, after those.
+const GOOSE: usize = KINDS;
 
 /// A host on the test network that turns what it last overheard into forgeries.
 pub struct Forger {
     tap: Tap,
-    latest: Arc<Mutex<[Vec<u8>; KINDS]>>,
+    latest: Arc<Mutex<[Vec<u8>; KINDS + 1]>>,
 }
 
 impl Forger {
     /// Starts to listen. It must be there before the bridges, to hear a challenge and an answer.
     pub fn on(host: &Host) -> Self {
-        let latest: Arc<Mutex<[Vec<u8>; KINDS]>> = Arc::default();
+        let latest: Arc<Mutex<[Vec<u8>; KINDS + 1]>> = Arc::default();
         let shared = latest.clone();
         let tap = Tap::with(host, move |_, frame| {
-            let kind = match Frame::parse(frame, &Ports::default()) {
-                Ok(Frame::Message(message)) if message.extension().is_some() => 0,
-                Ok(Frame::Record(record)) => record.payload()[6].into(),
-                _ => KINDS,
+            let places: &[usize] = match Frame::parse(frame, &Ports::default()) {
+                Ok(Frame::Message(message)) if message.extension().is_some() => {
+                    if message.stream().kind() == Kind::Goose { &[0, GOOSE] } else { &[0] }
+                }
+                Ok(Frame::Record(record)) if record.payload()[6] < KINDS as u8 => {
+                    &[record.payload()[6].into()]
+                }
+                _ => &[],
             };
-            shared
-                .lock()
-                .unwrap()
-                .get_mut(kind)
-                .into_iter()
-                .for_each(|slot| frame.clone_into(slot));
+            places.iter().for_each(|&place| frame.clone_into(&mut shared.lock().unwrap()[place]));
         });
         Self { tap, latest }
+    }
+
+    /// Sends the latest GOOSE frame with a spoilt proof as fast as it can, and returns how often.
+    pub fn flood_goose(&self, duration: Duration) -> u64 {
+        let started = Instant::now();
+        let mut sent = 0;
+        while started.elapsed() < duration {
+            let mut frame = self.latest.lock().unwrap()[GOOSE].clone();
+            *frame.last_mut().expect("no GOOSE has been overheard") ^= 1;
+            self.tap.send_all(&[&frame; 8]);
+            sent += 8;
+        }
+        sent
     }
 
     /// Sends `count` forgeries, of each kind in turn.

@@ -47,6 +47,25 @@ impl Host {
         self.inside(|| fs::write(format!("/proc/sys/net/{setting}"), value).unwrap());
     }
 
+    /// Makes an interface as slow as a real link of so many Mbit/s, with Linux's three bands of
+    /// priority in front of it.
+    pub fn limit_rate(&self, interface: &str, megabits: u32) {
+        // The overhead is Ethernet's preamble, FCS and gap.
+        let shaper =
+            format!("root handle 1: tbf rate {megabits}mbit burst 4k limit 4k overhead 24");
+        for rule in [&shaper, "parent 1:1 pfifo_fast"] {
+            self.run("tc", &format!("qdisc replace dev {interface} {rule}"));
+        }
+    }
+
+    /// Runs a program here with these arguments, split at spaces, and returns what it prints.
+    pub fn run(&self, program: &str, arguments: &str) -> String {
+        let output = self.command(program).args(arguments.split(' ')).output().unwrap();
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{program} {arguments}: {error}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     /// Joins a new interface here to a new one of `other`.
     pub fn cable(&self, interface: &str, other: &Self, its_interface: &str) {
         self.ip(&format!(

@@ -1,17 +1,18 @@
 //! Sending and recording raw frames on a host.
 
+use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle, sleep};
 use std::time::{Duration, Instant};
 
-use lomos_link::{Batch, Class, Offload, Poller, Port};
+use lomos_link::{Interface, Poller, Ring, Socket};
 
 use crate::{Host, eventually};
 
-/// Sends frames from `eth0` of a host, and takes in those that arrive.
+/// Sends frames from `eth0` of a host, and takes in those that arrive, in their order.
 pub struct Tap {
-    port: Arc<Port>,
+    socket: Arc<Socket>,
     recorded: Arc<Mutex<Vec<Vec<u8>>>>,
     stop: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
@@ -36,35 +37,62 @@ impl Tap {
         host: &Host,
         mut receive: impl FnMut(&dyn Fn(&[u8]), &[u8]) + Send + 'static,
     ) -> Self {
-        let (port, stop) = (
-            Arc::new(host.inside(|| Port::open("eth0").unwrap())),
-            Arc::new(AtomicBool::new(false)),
-        );
-        let (own_port, own_stop) = (port.clone(), stop.clone());
-        let thread = thread::spawn(move || {
-            let (mut poller, mut batch) =
-                (Poller::new(Class::ALL.map(|class| own_port.fd(class))), Batch::default());
-            while !own_stop.load(Relaxed) {
-                poller.wait(Duration::from_millis(50));
-                for class in Class::ALL.into_iter().filter(|&class| poller.is_ready(class as usize))
-                {
-                    own_port.receive(class, usize::MAX, &mut batch);
-                    let send = |frame: &[u8]| {
-                        _ = own_port.send(Class::Protection, frame, Offload::default())
-                    };
-                    batch.frames().for_each(|(frame, _)| receive(&send, frame));
+        Self::start(host, 4096, move |socket, ring| {
+            let mut poller = Poller::new([socket.as_fd()]);
+            poller.wait(Duration::from_millis(50));
+            if poller.has_error() {
+                socket.clear_error();
+            }
+            let send = |frame: &[u8]| _ = socket.send([frame]);
+            while ring.take(socket, &mut |frame| receive(&send, frame)) {}
+        })
+    }
+
+    /// A tap that gives `receive` each frame with the kernel's stamp of its arrival, as
+    /// [`Clock::wall`](lomos_link::Clock::wall) counts. It looks only now and then, to spare the CPU.
+    pub fn stamping(host: &Host, mut receive: impl FnMut(&[u8], i64) + Send + 'static) -> Self {
+        Self::start(host, 32_768, move |socket, ring| {
+            sleep(Duration::from_millis(5));
+            while let Some(stamp) = ring.stamp() {
+                ring.take(socket, &mut |frame| receive(frame, stamp));
+            }
+            assert_eq!(socket.take_drops(), 0, "the tap itself has lost frames");
+        })
+    }
+
+    /// Calls `turn` on a thread of its own, again and again.
+    fn start(
+        host: &Host,
+        slots: usize,
+        mut turn: impl FnMut(&Socket, &mut Ring) + Send + 'static,
+    ) -> Self {
+        let open = || Socket::unfiltered(Interface::find("eth0")?.index()?, slots);
+        let (socket, mut ring) = host.inside(open).unwrap();
+        let socket = Arc::new(socket);
+        let stop = Arc::new(AtomicBool::new(false));
+        let thread = thread::spawn({
+            let socket = socket.clone();
+            let stop = stop.clone();
+            move || {
+                while !stop.load(Relaxed) {
+                    turn(&socket, &mut ring);
                 }
             }
         });
-        Self { port, recorded: Arc::default(), stop, thread: Some(thread) }
+        Self { socket, recorded: Arc::default(), stop, thread: Some(thread) }
     }
 
     /// Sends a frame as it is.
     pub fn send(&self, frame: &[u8]) {
-        assert!(
-            self.port.send(Class::Protection, frame, Offload::default()),
-            "a frame could not be sent"
-        );
+        self.send_all(&[frame]);
+    }
+
+    /// Sends frames back to back, with few system calls.
+    pub fn send_all(&self, mut frames: &[impl AsRef<[u8]>]) {
+        while !frames.is_empty() {
+            let sent = self.socket.send(frames.iter().map(AsRef::as_ref));
+            frames = &frames[sent.expect("a frame could not be sent")..];
+        }
     }
 
     /// Sends frames at an even rate.

@@ -1,5 +1,7 @@
 //! A clock that nothing on the network can steer.
 
+use lomos_stream::Instant;
+
 /// The raw monotonic clock, which NTP and PTP leave alone, and which stands still in suspend.
 #[derive(Debug)]
 pub struct Clock {
@@ -14,9 +16,14 @@ impl Default for Clock {
 }
 
 impl Clock {
-    /// Nanoseconds since some moment at boot.
-    pub fn now() -> i64 {
-        read(libc::CLOCK_MONOTONIC_RAW)
+    /// The time since some moment at boot.
+    pub fn now() -> Instant {
+        Instant::from_nanos(read(libc::CLOCK_MONOTONIC_RAW))
+    }
+
+    /// Nanoseconds since 1970 on the wall clock, with which the kernel stamps frames.
+    pub fn wall() -> i64 {
+        read(libc::CLOCK_REALTIME)
     }
 
     /// Whether the box has been suspended since the last call.

@@ -1,12 +1,20 @@
 //! A network interface by name: its properties, its link and its switch.
+//!
+//! Most calls here take the kernel's one network lock, which a driver that resets any port can hold
+//! for seconds. So no thread that moves frames or feeds the watchdog may make them.
 
-use std::io;
 use std::mem::zeroed;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::{fs, io};
 
 use crate::{check, socket};
 
 const ETHTOOL_GLINK: u32 = 0x0A;
+const ETHTOOL_GFLAGS: u32 = 0x25;
+const ETHTOOL_SFLAGS: u32 = 0x26;
+const ETHTOOL_GGRO: u32 = 0x2B;
+const ETHTOOL_SGRO: u32 = 0x2C;
+const ETH_FLAG_LRO: u32 = 1 << 15;
 
 /// A handle that stays good while the interface comes and goes.
 #[derive(Debug)]
@@ -53,16 +61,50 @@ impl Interface {
             .map(|answer| unsafe { answer.ifr_ifru.ifru_mtu } as usize)
     }
 
+    /// Sets its MTU. Many drivers drop the link for a moment.
+    pub fn set_mtu(&self, mtu: usize) -> io::Result<()> {
+        self.ask(libc::SIOCSIFMTU, |request| request.ifr_ifru.ifru_mtu = mtu as _).map(drop)
+    }
+
     /// Whether it exists, is switched on and has a carrier.
     pub fn has_link(&self) -> bool {
         // The RUNNING flag can lag the carrier by a second, so the driver is asked first.
-        let mut value = [ETHTOOL_GLINK, 0];
-        match self.ask(libc::SIOCETHTOOL, |request| {
-            request.ifr_ifru.ifru_data = value.as_mut_ptr().cast()
-        }) {
-            Ok(_) => value[1] != 0,
+        match self.ethtool(ETHTOOL_GLINK, 0) {
+            Ok(link) => link != 0,
             Err(_) => self.flags().is_ok_and(|flags| flags & libc::IFF_RUNNING as i16 != 0),
         }
+    }
+
+    /// Whether someone has given it an IPv4 address.
+    pub fn has_ipv4_address(&self) -> bool {
+        let all = pnet_datalink::interfaces();
+        let own = all.iter().filter(|interface| interface.name == self.name);
+        own.flat_map(|interface| &interface.ips).any(|network| network.is_ipv4())
+    }
+
+    /// Stops the kernel (GRO) and the card (LRO) from merging received frames. Returns whether
+    /// either did.
+    pub fn stop_merging(&self) -> io::Result<bool> {
+        let mut did_merge = false;
+        for (get, set, bit) in
+            [(ETHTOOL_GGRO, ETHTOOL_SGRO, 1), (ETHTOOL_GFLAGS, ETHTOOL_SFLAGS, ETH_FLAG_LRO)]
+        {
+            let features = self.ethtool(get, 0)?;
+            if features & bit != 0 {
+                self.ethtool(set, features & !bit)?;
+                did_merge = true;
+            }
+        }
+        Ok(did_merge)
+    }
+
+    /// Sets `/proc/sys/net/PROTOCOL/conf/NAME/SETTING`. Returns whether that changed it.
+    pub fn configure(&self, protocol: &str, setting: &str, value: &str) -> io::Result<bool> {
+        let path = format!("/proc/sys/net/{protocol}/conf/{}/{setting}", self.name);
+        if fs::read_to_string(&path)?.trim() == value {
+            return Ok(false);
+        }
+        fs::write(path, value).map(|()| true)
     }
 
     /// Switches it on or off.
@@ -73,6 +115,15 @@ impl Interface {
             self.ask(libc::SIOCSIFFLAGS, |request| request.ifr_ifru.ifru_flags = new)?;
         }
         Ok(())
+    }
+
+    /// Makes one of the ethtool requests that take and give a single number.
+    fn ethtool(&self, command: u32, value: u32) -> io::Result<u32> {
+        let mut data = [command, value];
+        self.ask(libc::SIOCETHTOOL, |request| {
+            request.ifr_ifru.ifru_data = data.as_mut_ptr().cast()
+        })?;
+        Ok(data[1])
     }
 
     fn flags(&self) -> io::Result<i16> {

@@ -1,28 +1,42 @@
 //! Linux packet sockets, and the other system calls that a bridge needs.
 //!
+//! A [`Port`] is one interface. The frame thread reads it through a [`Receiver`] and writes it
+//! through a [`Sender`], which never wait and never take the kernel's network lock. Whatever may
+//! take that lock is on [`Port`] and [`Interface`], for other threads.
+//!
 //! This crate is an internal part of LoMoS. Its interface changes without notice. All the
 //! system-call `unsafe` of the project is here.
 #![cfg(target_os = "linux")]
 #![allow(unsafe_code)]
 
-mod batch;
+mod bpf;
 mod clock;
+mod fifo;
 mod filter;
 mod interface;
+mod losses;
 mod offload;
 mod port;
 pub mod process;
+mod receiver;
+mod ring;
+mod sender;
+mod socket;
+mod stamps;
 mod wait;
 
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
-pub use batch::Batch;
 pub use clock::Clock;
-pub use filter::Class;
+pub use filter::{Ptp, Queue};
 pub use interface::Interface;
-pub use offload::Offload;
+pub use losses::{Loss, Losses};
 pub use port::Port;
+pub use receiver::Receiver;
+pub use ring::Ring;
+pub use sender::{Outgoing, Sender};
+pub use socket::Socket;
 pub use wait::{Poller, Signal, Signals, Waker};
 
 /// Turns a system call's -1 into its error.
@@ -50,4 +64,18 @@ fn set_option<T>(
     let (pointer, len) = (std::ptr::from_ref(value).cast(), size_of::<T>() as libc::socklen_t);
     // SAFETY: the pointer and length are those of `value`, which the kernel only reads.
     check(unsafe { libc::setsockopt(socket.as_raw_fd(), level, name, pointer, len) }).map(drop)
+}
+
+/// `T` must be plain numbers, for which any bytes are valid.
+fn get_option<T>(
+    socket: &OwnedFd,
+    level: libc::c_int,
+    name: libc::c_int,
+    value: &mut T,
+) -> io::Result<()> {
+    let pointer = std::ptr::from_mut(value).cast();
+    let mut len = size_of::<T>() as libc::socklen_t;
+    // SAFETY: the pointer and length are those of `value`.
+    check(unsafe { libc::getsockopt(socket.as_raw_fd(), level, name, pointer, &raw mut len) })
+        .map(drop)
 }

@@ -1,16 +1,22 @@
 //! With offloads on, the kernel merges TCP segments and leaves checksums unfinished, and says so in
-//! a virtio header.
+//! a virtio header. That work is done here, before the frame is inspected, for two reasons.
 //!
-//! On a virtual port the sender writes that header, and could have any two bytes overwritten after
-//! the frame has been verified. So only a TCP segment keeps it, for its own checksum alone.
+//! On a virtual port the sender writes that header, and could otherwise have any two bytes
+//! overwritten after the frame has been verified. And no trip can overtake a merged frame on its
+//! way out, which takes 5 ms at 100 Mbit/s.
 
-/// Work that the kernel has left undone on a frame, and will finish if it is sent with this.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Offload(pub(crate) [u8; 10]);
+/// The most bytes of Ethernet, IP and TCP headers that a merged frame may have.
+const MAX_HEADERS: usize = 192;
+/// Smaller segments would let one merged frame keep the frame thread for long.
+const MAX_SEGMENTS: usize = 128;
+const TCP: u8 = 6;
+
+/// Work that the kernel has left undone on a frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Offload(pub(crate) [u8; 10]);
 
 impl Offload {
-    const NEEDS_CHECKSUM: u8 = 1;
-    const HEADERS_LEN: usize = 2;
+    const SEGMENT_LEN: usize = 4;
     const CHECKSUM_START: usize = 6;
     const CHECKSUM_OFFSET: usize = 8;
 
@@ -20,109 +26,207 @@ impl Offload {
 
     /// Accounts for a tag of `len` bytes that has been put back.
     pub(crate) fn shift(&mut self, len: usize) {
-        for at in [Self::HEADERS_LEN, Self::CHECKSUM_START] {
-            if self.field(at) != 0 {
-                let shifted = (self.field(at) + len) as u16;
-                self.0[at..at + 2].copy_from_slice(&shifted.to_ne_bytes());
-            }
-        }
+        let shifted = (self.field(Self::CHECKSUM_START) + len) as u16;
+        self.0[Self::CHECKSUM_START..][..2].copy_from_slice(&shifted.to_ne_bytes());
     }
 
-    /// Returns what is still to be done when the frame is sent, which is nothing unless it is TCP.
-    /// Returns `None` for any other merged frame, whose parts could not be inspected one by one.
-    pub(crate) fn settle(mut self, frame: &mut [u8]) -> Option<Self> {
-        const TCP_CHECKSUM: usize = 16;
-        self.0[0] &= Self::NEEDS_CHECKSUM;
-        let (needs_checksum, merged_as) = (self.0[0] != 0, self.0[1] & 0x7F);
-        if !needs_checksum && merged_as == 0 {
-            return Some(Self::default());
+    /// Does the work, and gives `each` the frames that result. Returns `None` if it cannot be done,
+    /// as for a merged frame that is not plain TCP.
+    pub(crate) fn finish(self, frame: &mut [u8], each: &mut dyn FnMut(&[u8])) -> Option<()> {
+        let needs_checksum = self.0[0] & 1 != 0;
+        let start = self.field(Self::CHECKSUM_START);
+        match self.0[1] & 0x7F {
+            0 => {}
+            // TCP over IPv4 and IPv6. In a tunnel, the checksum starts after further headers.
+            1 | 4 => {
+                let layout = Layout::of(frame).filter(|it| !needs_checksum || it.tcp == start)?;
+                return layout.split(frame, self.field(Self::SEGMENT_LEN), each);
+            }
+            _ => return None,
         }
-        let (start, offset) = (self.field(Self::CHECKSUM_START), self.field(Self::CHECKSUM_OFFSET));
-        let is_own_checksum = |tcp| !needs_checksum || (start, offset) == (tcp, TCP_CHECKSUM);
-        // 1 and 4 are TCP over IPv4 and IPv6.
-        if matches!(merged_as, 0 | 1 | 4) && tcp_header(frame).is_some_and(is_own_checksum) {
-            return Some(self);
+        if needs_checksum {
+            // The field holds the pseudo-header's sum, so summing from the start completes it.
+            let summed = frame.get_mut(start..)?;
+            let checksum = checksum(sum(summed));
+            let offset = self.field(Self::CHECKSUM_OFFSET);
+            summed.get_mut(offset..offset + 2)?.copy_from_slice(&checksum);
         }
-        if merged_as != 0 {
-            return None;
-        }
-        // The field holds the pseudo-header's sum, so summing from the start completes it.
-        let summed = frame.get_mut(start..)?;
-        let word =
-            |pair: &[u8]| u64::from(pair[0]) << 8 | u64::from(pair.get(1).copied().unwrap_or(0));
-        let sum = summed.chunks(2).map(word).sum::<u64>() % 0xFFFF;
-        summed.get_mut(offset..offset + 2)?.copy_from_slice(&(!(sum as u16)).to_be_bytes());
-        Some(Self::default())
+        each(frame);
+        Some(())
     }
 }
 
-/// Where the TCP header starts, if it directly follows an IP header under VLAN tags alone.
-fn tcp_header(frame: &[u8]) -> Option<usize> {
-    const TCP: u8 = 6;
-    let mut at = 12;
-    loop {
-        match *frame.get(at..)?.first_chunk::<12>()? {
-            [0x81, 0x00, ..] | [0x88, 0xA8, ..] => at += 4,
-            [0x08, 0x00, first @ 0x45..=0x4F, .., TCP] => {
-                return Some(at + 2 + 4 * usize::from(first & 15));
+/// Where the parts of a TCP segment start.
+#[derive(Clone, Copy)]
+struct Layout {
+    is_ipv6: bool,
+    ip: usize,
+    tcp: usize,
+    data: usize,
+}
+
+impl Layout {
+    /// If a TCP header directly follows an IP header under VLAN tags alone.
+    fn of(frame: &[u8]) -> Option<Self> {
+        let mut at = 12;
+        let (is_ipv6, ip_len) = loop {
+            match *frame.get(at..)?.first_chunk::<12>()? {
+                [0x81, 0x00, ..] | [0x88, 0xA8, ..] => at += 4,
+                [0x08, 0x00, first @ 0x45..=0x4F, .., TCP] => {
+                    break (false, 4 * usize::from(first & 15));
+                }
+                [0x86, 0xDD, 0x60..=0x6F, .., TCP, _, _, _] => break (true, 40),
+                _ => return None,
             }
-            [0x86, 0xDD, 0x60..=0x6F, .., TCP, _, _, _] => return Some(at + 2 + 40),
-            _ => return None,
-        }
+        };
+        let ip = at + 2;
+        let tcp = ip + ip_len;
+        let data = tcp + 4 * usize::from(frame.get(tcp + 12)? >> 4);
+        let is_sound = data >= tcp + 20 && data <= frame.len().min(MAX_HEADERS);
+        is_sound.then_some(Self { is_ipv6, ip, tcp, data })
     }
+
+    /// Cuts the frame into segments in place: each one's headers overwrite data that has gone.
+    fn split(self, frame: &mut [u8], most: usize, each: &mut dyn FnMut(&[u8])) -> Option<()> {
+        let total = frame.len() - self.data;
+        let count = (most > 0).then(|| total.div_ceil(most))?;
+        if !(1..=MAX_SEGMENTS).contains(&count) {
+            return None;
+        }
+        let mut headers = [0; MAX_HEADERS];
+        headers[..self.data].copy_from_slice(&frame[..self.data]);
+        for index in 0..count {
+            let offset = index * most;
+            let segment = &mut frame[offset..][..self.data + most.min(total - offset)];
+            segment[..self.data].copy_from_slice(&headers[..self.data]);
+            self.fix_ip(segment, index);
+            self.fix_tcp(segment, offset, index + 1 == count);
+            each(segment);
+        }
+        Some(())
+    }
+
+    fn fix_ip(self, segment: &mut [u8], index: usize) {
+        let packet_len = segment.len() - self.ip;
+        let header = &mut segment[self.ip..self.tcp];
+        if self.is_ipv6 {
+            return header[4..6].copy_from_slice(&((packet_len - 40) as u16).to_be_bytes());
+        }
+        let id = u16::from_be_bytes([header[4], header[5]]).wrapping_add(index as u16);
+        header[2..4].copy_from_slice(&(packet_len as u16).to_be_bytes());
+        header[4..6].copy_from_slice(&id.to_be_bytes());
+        header[10..12].fill(0);
+        let checksum = checksum(sum(header));
+        header[10..12].copy_from_slice(&checksum);
+    }
+
+    /// `offset` is how much data the segments before this one have.
+    fn fix_tcp(self, segment: &mut [u8], offset: usize, is_last: bool) {
+        const FIN_AND_PUSH: u8 = 0x09;
+        const WINDOW_REDUCED: u8 = 0x80;
+        let addresses = if self.is_ipv6 { 8..40 } else { 12..20 };
+        let addresses = sum(&segment[self.ip..][addresses]);
+        let tcp = &mut segment[self.tcp..];
+        let sequence = u32::from_be_bytes([tcp[4], tcp[5], tcp[6], tcp[7]]);
+        tcp[4..8].copy_from_slice(&sequence.wrapping_add(offset as u32).to_be_bytes());
+        if offset > 0 {
+            tcp[13] &= !WINDOW_REDUCED;
+        }
+        if !is_last {
+            tcp[13] &= !FIN_AND_PUSH;
+        }
+        tcp[16..18].fill(0);
+        let checksum = checksum(addresses + u64::from(TCP) + tcp.len() as u64 + sum(tcp));
+        tcp[16..18].copy_from_slice(&checksum);
+    }
+}
+
+/// The sum of big-endian words, of which RFC 1071 needs only the remainder by 0xFFFF.
+fn sum(bytes: &[u8]) -> u64 {
+    let (words, rest) = bytes.as_chunks::<4>();
+    let mut last = [0; 4];
+    last[..rest.len()].copy_from_slice(rest);
+    words.iter().chain([&last]).map(|&word| u64::from(u32::from_be_bytes(word))).sum()
+}
+
+/// The checksum for this sum, as the wire has it. Zero would mean in UDP that there is none.
+fn checksum(sum: u64) -> [u8; 2] {
+    (!((sum % 0xFFFF) as u16)).to_be_bytes()
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Offload;
+    use super::*;
 
-    fn request(merged_as: u8, start: u16, offset: u16) -> Offload {
-        let ([a, b], [c, d]) = (start.to_ne_bytes(), offset.to_ne_bytes());
-        Offload([1, merged_as, 0, 0, 0, 0, a, b, c, d])
-    }
-
-    fn frame(headers: &[u8]) -> Vec<u8> {
-        [&[2; 12], headers, &[1; 80]].concat()
-    }
-
-    const TCP_V4: &[u8] = &[0x08, 0, 0x45, 0, 0, 0, 0, 0, 0, 0, 64, 6];
-    const TCP_V6: &[u8] = &[0x81, 0, 0, 5, 0x86, 0xDD, 0x60, 0, 0, 0, 0, 0, 6];
+    const TCP_V4: &[u8] = b"\x08\0\x45\0\0\0\xFF\xFF\0\0\x40\x06\0\0\x0A\0\0\x01\x0A\0\0\x02";
     const UDP_V4: &[u8] = &[0x08, 0, 0x45, 0, 0, 0, 0, 0, 0, 0, 64, 17];
     const GOOSE: &[u8] = &[0x88, 0xB8];
+    /// Sequence number 2^32 - 10, with the flags CWR, ACK, PSH and FIN.
+    const TCP_HEADER: &[u8] = b"\0\x66\0\x66\xFF\xFF\xFF\xF6\0\0\0\0\x50\x99\0\0\0\0\0\0";
 
-    #[test]
-    fn a_tcp_segment_keeps_the_offload_of_its_own_checksum() {
-        for (headers, offload) in [
-            (TCP_V4, request(0, 34, 16)),
-            (TCP_V4, request(1, 34, 16)),
-            (TCP_V6, request(4, 58, 16)),
-        ] {
-            let mut settled = frame(headers);
-            assert_eq!((offload.settle(&mut settled), settled), (Some(offload), frame(headers)));
-        }
+    fn request(merged_as: u8, segment_len: u16, start: u16, offset: u16) -> Offload {
+        let fields = [0, segment_len, start, offset].map(u16::to_ne_bytes);
+        Offload([&[1, merged_as], fields.as_flattened()].concat().try_into().unwrap())
+    }
+
+    fn frame(headers: &[&[u8]]) -> Vec<u8> {
+        [&[2; 12], &headers.concat()[..], &Vec::from_iter(0..=250)].concat()
+    }
+
+    fn finished(offload: Offload, mut frame: Vec<u8>) -> Option<Vec<Vec<u8>>> {
+        let mut frames = Vec::new();
+        offload.finish(&mut frame, &mut |frame| frames.push(frame.to_vec())).map(|()| frames)
     }
 
     #[test]
-    fn any_other_checksum_is_written_before_the_frame_is_inspected() {
-        for (headers, start, offset) in
-            [(GOOSE, 34, 16), (UDP_V4, 34, 6), (UDP_V4, 34, 16), (TCP_V4, 6, 16)]
-        {
-            let (mut settled, at) = (frame(headers), usize::from(start + offset));
-            assert_eq!(request(0, start, offset).settle(&mut settled), Some(Offload::default()));
-            assert_ne!(settled[at..at + 2], frame(headers)[at..at + 2]);
+    fn a_merged_frame_becomes_its_segments() {
+        let merged = frame(&[TCP_V4, TCP_HEADER]);
+        let segments = finished(request(1, 100, 34, 16), merged.clone()).unwrap();
+        let column = |range: std::ops::Range<usize>| {
+            segments.iter().map(|segment| &segment[range.clone()]).collect::<Vec<_>>()
+        };
+        // Lengths and identifications, sequence numbers, flags.
+        assert_eq!(column(16..20), [[0, 140, 255, 255], [0, 140, 0, 0], [0, 91, 0, 1]]);
+        assert_eq!(column(38..42), [[255, 255, 255, 246], [0, 0, 0, 90], [0, 0, 0, 190]]);
+        assert_eq!(column(47..48), [[0x90], [0x10], [0x19]]);
+        assert!(segments.iter().flat_map(|segment| &segment[54..]).eq(&merged[54..]));
+    }
+
+    #[test]
+    fn any_checksum_is_written_before_the_frame_is_inspected() {
+        for (headers, start, offset) in [(GOOSE, 34, 16), (UDP_V4, 34, 6), (TCP_V4, 6, 16)] {
+            let at = usize::from(start + offset);
+            let frames = finished(request(0, 0, start, offset), frame(&[headers])).unwrap();
+            assert_ne!(frames[0][at..at + 2], frame(&[headers])[at..at + 2]);
         }
-        assert_eq!(request(0, 34, 500).settle(&mut frame(GOOSE)), None);
+        assert_eq!(finished(request(0, 0, 34, 500), frame(&[GOOSE])), None);
     }
 
     #[test]
     fn any_other_merged_frame_is_dropped() {
         for (headers, offload) in [
-            (GOOSE, request(1, 34, 16)),
-            (UDP_V4, request(1, 34, 16)),
-            (UDP_V4, request(5, 34, 6)),
-            (TCP_V4, request(1, 6, 16)),
+            (GOOSE, request(1, 100, 34, 16)),
+            (UDP_V4, request(1, 100, 34, 16)),
+            (UDP_V4, request(5, 100, 34, 6)),
+            (TCP_V4, request(1, 100, 84, 16)),
+            (TCP_V4, request(1, 0, 34, 16)),
+            (TCP_V4, request(1, 1, 34, 16)),
         ] {
-            assert_eq!(offload.settle(&mut frame(headers)), None);
+            assert_eq!(finished(offload, frame(&[headers, TCP_HEADER])), None);
         }
+    }
+
+    #[test]
+    fn no_header_and_no_length_causes_a_panic() {
+        let mut dice = lomos_sim::Dice::new(1);
+        let outcomes = (0..20_000).map(|_| {
+            let mut frame = frame(&[TCP_V4, TCP_HEADER]);
+            frame[12 + dice.below(42)] = dice.below(256) as u8;
+            frame.truncate(dice.below(frame.len()));
+            let [len, offset] = [300, 300].map(|most| dice.below(most) as u16);
+            let start = dice.pick(&[34, 34, offset]);
+            finished(request(dice.pick(&[0, 1, 4]), len, start, offset), frame).is_some()
+        });
+        assert!((2000..18_000).contains(&outcomes.filter(|&is_done| is_done).count()));
     }
 }

@@ -1,37 +1,40 @@
-//! A port of the bridge: every frame of an interface, in three queues.
+//! A port of the bridge: one interface, with a socket for each of its queues.
 
-use std::io::{self, IoSlice};
-use std::mem::zeroed;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{io, thread};
 
-use libc::{SOL_PACKET, SOL_SOCKET};
+use lomos_stream::Class;
 
-use crate::{Batch, Class, Interface, Offload, check, set_option, socket};
+use crate::socket::attach_filter;
+use crate::{Interface, Loss, Losses, Ptp, Queue, Receiver, Ring, Socket};
 
-const PACKET_IGNORE_OUTGOING: libc::c_int = 23;
-
-/// Packet sockets on one interface. Frames sent through them are not received again.
+/// What all threads share of a port.
 #[derive(Debug)]
 pub struct Port {
     interface: Interface,
-    sockets: [OwnedFd; 3],
-    /// The interface index that the sockets are bound to.
-    bound: Mutex<i32>,
-    receive_drops: AtomicU64,
-    send_drops: AtomicU64,
+    /// In the order of [`Queue::ALL`].
+    sockets: Vec<Socket>,
+    had_link: AtomicBool,
+    pub(crate) losses: Losses,
 }
 
 impl Port {
-    /// Opens an interface in promiscuous mode. It needs `CAP_NET_RAW`.
-    pub fn open(name: &str) -> io::Result<Self> {
-        let [a, b, c] = Class::ALL.map(open);
-        let (interface, sockets) = (Interface::find(name)?, [a?, b?, c?]);
-        let (bound, receive_drops, send_drops) = Default::default();
-        let port = Self { interface, sockets, bound, receive_drops, send_drops };
-        port.follow()?;
-        Ok(port)
+    /// Makes the sockets, which needs `CAP_NET_RAW`. Frames arrive from the first
+    /// [`follow`](Self::follow).
+    pub fn open(name: &str, ptp: Ptp) -> io::Result<(Arc<Self>, Receiver)> {
+        let interface = Interface::find(name)?;
+        // Making a ring is mostly waiting for the kernel, and no traffic passes until all are made.
+        let opened = thread::scope(|scope| {
+            let threads = Queue::ALL.map(|queue| scope.spawn(move || open(queue, ptp)));
+            threads.map(|thread| thread.join().expect("opening a socket does not panic"))
+        });
+        let (sockets, rings) = opened.into_iter().collect::<io::Result<_>>()?;
+        let had_link = AtomicBool::new(true);
+        let port = Arc::new(Self { interface, sockets, had_link, losses: Losses::default() });
+        let receiver = Receiver::new(port.clone(), rings)?;
+        Ok((port, receiver))
     }
 
     /// The interface.
@@ -39,102 +42,75 @@ impl Port {
         &self.interface
     }
 
-    /// Binds to the interface of this name, if it is a new one. Returns whether it was.
+    /// Binds to the interface of this name in promiscuous mode, if it is a new one. Returns whether
+    /// it was.
     pub fn follow(&self) -> io::Result<bool> {
-        let (index, mut bound) =
-            (self.interface.index()?, self.bound.lock().unwrap_or_else(|held| held.into_inner()));
-        if index == *bound {
+        let index = self.interface.index()?;
+        // The sockets are asked, because an interface can leave and return with the same index.
+        if self.sockets.iter().all(|socket| socket.bound_index().is_ok_and(|bound| bound == index))
+        {
             return Ok(false);
         }
-        // SAFETY: both structs hold only numbers.
-        let (mut address, mut membership): (libc::sockaddr_ll, libc::packet_mreq) =
-            unsafe { (zeroed(), zeroed()) };
-        // Only a socket for all protocols is told of the VLAN tags that the kernel takes off.
-        (address.sll_family, address.sll_protocol) =
-            (libc::AF_PACKET as u16, (libc::ETH_P_ALL as u16).to_be());
-        (address.sll_ifindex, membership.mr_ifindex, membership.mr_type) =
-            (index, index, libc::PACKET_MR_PROMISC as u16);
-        for socket in &self.sockets {
-            let len = size_of_val(&address) as libc::socklen_t;
-            // SAFETY: the pointer and length are those of `address`.
-            check(unsafe { libc::bind(socket.as_raw_fd(), (&raw const address).cast(), len) })?;
-        }
-        set_option(&self.sockets[0], SOL_PACKET, libc::PACKET_ADD_MEMBERSHIP, &membership)?;
-        *bound = index;
+        self.sockets[0].make_promiscuous(index)?;
+        self.sockets.iter().try_for_each(|socket| socket.bind(index))?;
         Ok(true)
     }
 
-    /// What to poll for a class's frames.
-    pub fn fd(&self, class: Class) -> BorrowedFd<'_> {
-        self.sockets[class as usize].as_fd()
+    /// Asks the interface whether it has a link, and keeps the answer for [`had_link`](Self::had_link).
+    pub fn look_for_link(&self) -> bool {
+        let has_link = self.interface.has_link();
+        self.had_link.store(has_link, Relaxed);
+        has_link
     }
 
-    /// Fills `batch` with the frames of a class that are there now, up to `most`. It never waits.
-    pub fn receive(&self, class: Class, most: usize, batch: &mut Batch) {
-        let unusable = batch.fill(self.fd(class), most);
-        if unusable > 0 {
-            self.receive_drops.fetch_add(unusable, Relaxed);
+    /// Whether it had a link at the last look. This never waits.
+    pub fn had_link(&self) -> bool {
+        self.had_link.load(Relaxed)
+    }
+
+    /// What to poll for its frames.
+    pub fn fds(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        self.sockets.iter().map(Socket::as_fd)
+    }
+
+    /// Call this after a wait that has found an error.
+    pub fn clear_errors(&self) {
+        self.sockets.iter().for_each(Socket::clear_error);
+    }
+
+    /// What it has lost. The kernel's drops are as of the last [`count_drops`](Self::count_drops).
+    pub fn losses(&self) -> &Losses {
+        &self.losses
+    }
+
+    /// Adds what the kernel has dropped since the last call to the losses.
+    pub fn count_drops(&self) {
+        for queue in Queue::ALL {
+            self.losses.add(Loss::KernelDrop, queue, self.socket(queue).take_drops());
         }
     }
 
-    /// Sends a frame at a class's priority. It never waits; a failure is counted and returns false.
-    pub fn send(&self, class: Class, frame: &[u8], offload: Offload) -> bool {
-        let parts = [IoSlice::new(&offload.0), IoSlice::new(frame)];
-        // SAFETY: `IoSlice` is laid out as `iovec`, and both slices outlive the call.
-        let is_sent =
-            unsafe { libc::writev(self.fd(class).as_raw_fd(), parts.as_ptr().cast(), 2) } >= 0;
-        if !is_sent {
-            self.send_drops.fetch_add(1, Relaxed);
-        }
-        is_sent
-    }
-
-    /// Frames lost so far because a receive queue was full, or that could not be taken whole.
-    pub fn receive_drops(&self) -> u64 {
-        for socket in &self.sockets {
-            let mut counts = libc::tpacket_stats { tp_packets: 0, tp_drops: 0 };
-            let (pointer, mut len) =
-                ((&raw mut counts).cast(), size_of::<libc::tpacket_stats>() as libc::socklen_t);
-            // SAFETY: the pointer and length are those of `counts`. Reading resets the kernel's.
-            unsafe {
-                libc::getsockopt(
-                    socket.as_raw_fd(),
-                    SOL_PACKET,
-                    libc::PACKET_STATISTICS,
-                    pointer,
-                    &raw mut len,
-                )
-            };
-            self.receive_drops.fetch_add(counts.tp_drops.into(), Relaxed);
-        }
-        self.receive_drops.load(Relaxed)
-    }
-
-    /// Frames that could not be sent: the link was down, the queue full or the frame too long.
-    pub fn send_drops(&self) -> u64 {
-        self.send_drops.load(Relaxed)
+    pub(crate) fn socket(&self, queue: Queue) -> &Socket {
+        &self.sockets[queue.index()]
     }
 }
 
-/// A socket that receives nothing until it is bound, so that no frame gets past its filter.
-fn open(class: Class) -> io::Result<OwnedFd> {
-    let socket = socket(libc::AF_PACKET, libc::SOCK_RAW)?;
-    let mut program = class.program();
-    let filter = libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr() };
-    set_option(&socket, SOL_SOCKET, libc::SO_ATTACH_FILTER, &filter)?;
-    for option in [libc::PACKET_AUXDATA, libc::PACKET_VNET_HDR, PACKET_IGNORE_OUTGOING] {
-        set_option(&socket, SOL_PACKET, option, &1)?;
+fn open(queue: Queue, ptp: Ptp) -> io::Result<(Socket, Ring)> {
+    let slots = match queue {
+        // With a quarter kept free, 100 ms of eight SV streams.
+        Queue::Of(Class::Sample) => 5120,
+        Queue::Of(Class::Trip) => 2048,
+        Queue::Of(Class::Bulk) | Queue::Unsorted => 1024,
+    };
+    let (socket, ring) = Socket::open(slots)?;
+    attach_filter(&socket.0, queue.program(ptp))?;
+    // These priorities choose the three bands of `pfifo_fast`. Nothing overtakes a frame that has
+    // reached the card, so the lower classes may have only some 30 in the kernel at once.
+    match queue {
+        Queue::Of(Class::Trip) => socket.set_sending(6, 1 << 20)?,
+        Queue::Of(Class::Sample) => socket.set_sending(0, 32 << 10)?,
+        Queue::Of(Class::Bulk) => socket.set_sending(2, 32 << 10)?,
+        Queue::Unsorted => {}
     }
-    // A short send queue keeps bulk traffic from piling up in front of the wire.
-    let (receive, send, priority) =
-        if class == Class::Bulk { (4 << 20, 256 << 10, 0) } else { (16 << 20, 4 << 20, 6) };
-    for (forced, plain, bytes) in [
-        (libc::SO_RCVBUFFORCE, libc::SO_RCVBUF, receive),
-        (libc::SO_SNDBUFFORCE, libc::SO_SNDBUF, send),
-    ] {
-        set_option(&socket, SOL_SOCKET, forced, &bytes)
-            .or_else(|_| set_option(&socket, SOL_SOCKET, plain, &bytes))?;
-    }
-    set_option(&socket, SOL_SOCKET, libc::SO_PRIORITY, &priority)?;
-    Ok(socket)
+    Ok((socket, ring))
 }

@@ -75,6 +75,15 @@ pub fn schedule(how: Schedule) -> io::Result<()> {
     check(unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0) }).map(drop)
 }
 
+/// Adds to the calling thread's nice value. Lowering it needs `CAP_SYS_NICE` or a nice limit.
+pub fn add_niceness(more: i32) -> io::Result<()> {
+    // SAFETY: the calls take no pointer. On Linux they concern one thread.
+    check(unsafe {
+        libc::setpriority(libc::PRIO_PROCESS, 0, libc::getpriority(libc::PRIO_PROCESS, 0) + more)
+    })
+    .map(drop)
+}
+
 /// Keeps the calling thread on one CPU.
 pub fn pin(cpu: usize) -> io::Result<()> {
     if cpu >= libc::CPU_SETSIZE as usize {

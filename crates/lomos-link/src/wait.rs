@@ -45,6 +45,11 @@ impl<'a> Poller<'a> {
     pub fn is_ready(&self, index: usize) -> bool {
         self.fds[index].revents != 0
     }
+
+    /// Whether the last wait found an error on any of them. It ends each wait until it is read.
+    pub fn has_error(&self) -> bool {
+        self.fds.iter().any(|fd| fd.revents & libc::POLLERR != 0)
+    }
 }
 
 /// Lets any thread end a [`Poller`]'s wait.

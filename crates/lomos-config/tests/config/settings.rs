@@ -21,14 +21,15 @@ fn every_setting_arrives() {
         default-mode = "Monitor"
         revoked = ["a.pub", "00:11:22:33:44:55:66:77"]
         max-delay = "250ms"
+        shed-after = "20ms"
         anchor-life = "2h"
         one-way = true
-        ports = {{ device = "d", network = "n", mtu = 9000, speed = "1G", propagate-link-loss = false }}
+        ports = {{ device = "d", network = "n", mtu = 9000, speed = "1G", propagate-link-loss = false, leave-alone = true, transparent-clock = true }}
         udp = {{ ports = [4712], record-port = 5000, path-mtu = 1280, source-address = "2001:db8::1" }}
         control.socket = "control.sock"
         metrics.listen = 9000
         journal = {{ path = "/var/journal.pcap", max-size = "1MiB" }}
-        realtime = {{ priority = 50, cpu = 1, lock-memory = true }}
+        realtime = {{ priority = 50, cpu = 1, lock-memory = true, poll = true }}
         [[publish]]
         {TRIP}
         label = "trip"
@@ -51,11 +52,19 @@ fn every_setting_arrives() {
         (Mode::Monitor, true, 2)
     );
     assert_eq!(config.max_delay, Duration::from_millis(250));
+    assert_eq!(config.shed_after, Duration::from_millis(20));
     assert_eq!(config.anchor_life, Duration::from_hours(2));
     let ports = Ports::new("d", "n");
     assert_eq!(
         config.ports,
-        Ports { mtu: 9000, speed: 1_000_000_000, propagate_link_loss: false, ..ports }
+        Ports {
+            mtu: 9000,
+            speed: 1_000_000_000,
+            propagate_link_loss: false,
+            leave_alone: true,
+            transparent_clock: true,
+            ..ports
+        }
     );
     let source_address = "2001:db8::1".parse().ok();
     assert_eq!(
@@ -68,7 +77,10 @@ fn every_setting_arrives() {
         config.journal,
         Some(Journal { path: "/var/journal.pcap".into(), max_size: 1 << 20 })
     );
-    assert_eq!(config.realtime, Realtime { priority: Some(50), cpu: Some(1), lock_memory: true });
+    assert_eq!(
+        config.realtime,
+        Realtime { priority: Some(50), cpu: Some(1), lock_memory: true, poll: true }
+    );
 
     let (published, subscribed) = (&config.publish[0], &config.subscribe[0]);
     let stream = &published.stream;

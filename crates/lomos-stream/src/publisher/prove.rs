@@ -92,7 +92,9 @@ impl Outlet {
         // started since then, and would have to refuse it.
         let tick_start = setup.terms.created.plus(u32::from(short.tick) * setup.terms.tick_len);
         let is_datable = self.last_answer.is_none_or(|answer| shared.run_time(answer) < tick_start);
-        (proof_len <= room && is_datable).then_some((index, short))
+        // With queueing a setup's first ticks lie before it was ordered, which would date it earlier still.
+        let is_backdated = tick_start < shared.run_time(setup.created);
+        (proof_len <= room && is_datable && !is_backdated).then_some((index, short))
     }
 }
 

@@ -54,7 +54,7 @@ impl Queueing {
     }
 
     /// Why a frame that has waited for `age` must be dropped, if it must.
-    pub(crate) fn lateness(&self, class: Class, age: Duration) -> Option<Reason> {
+    pub fn lateness(&self, class: Class, age: Duration) -> Option<Reason> {
         // A trip that comes late can open a breaker after the fault has been cleared.
         if age >= self.max_wait {
             return Some(Reason::TooOld);

@@ -13,7 +13,7 @@ use lomos_goose::StreamId;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::engine::Remote;
+use super::remote::Remote;
 
 const VERSION: u32 = 1;
 const MAX_REQUEST: u64 = 4096;
@@ -133,9 +133,10 @@ fn answer(line: &str, remote: &Remote) -> Result<serde_json::Value> {
 
 /// The one subscribed stream that has this label, identity or name.
 fn find(text: &str, remote: &Remote) -> Result<StreamId> {
-    let snapshot = remote.call(|engine| engine.snapshot())?;
-    let labelled: Vec<_> = snapshot
-        .settings
+    let snapshot = remote.snapshot()?;
+    let labelled: Vec<_> = remote
+        .state
+        .settings()
         .listed()
         .filter(|&(_, label)| label == Some(text))
         .map(|(id, _)| *id)

@@ -1,348 +1,190 @@
-//! The frame thread.
+//! The frame thread: which frame is next, and when to sleep.
+//!
+//! Each round does one small thing and then looks again, so a trip never waits for more than a
+//! frame, a batch of sends and one call from another thread.
 
-use std::net::IpAddr;
 use std::os::fd::AsFd;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
-use getrandom::SysRng;
-use lomos_config::Config;
-use lomos_goose::{Frame, StreamId};
+use anyhow::{Context, Result};
+use lomos_config::Realtime;
 use lomos_link::process::{self, Schedule};
-use lomos_link::{Batch, Class, Clock, Poller};
-use lomos_stream::{Instant, Publisher, PublisherJob, Subscriber, SubscriberJob};
+use lomos_link::{Clock, Poller, Receiver};
+use lomos_stream::{Class, Instant, Sorter, Turns};
 
 use super::inbox::Inbox;
-use super::journal::Journal;
 use super::log::Log;
-use super::outputs::Outputs;
-use super::status::{Snapshot, Status};
-use super::worker::Worker;
-use super::{Ports, Settings, now, spawn};
+use super::outputs::Side;
+use super::protocol::Protocol;
+use super::remote::{Mail, Remote, State};
+use super::{Ports, now, spawn};
 
-/// More than the publisher and the subscriber ever have out at once.
-const MAX_JOBS: usize = 16;
-/// How many frames of each class are taken in one turn. A turn never waits to fill up.
-const TURN: [usize; 3] = [32, 8, 1];
-/// How often the wall clock is read for setups' evidence.
-const WALL_CLOCK_INTERVAL: Duration = Duration::from_millis(100);
-
-#[expect(clippy::large_enum_variant, reason = "boxing would allocate on the frame thread")]
-enum Job {
-    Publisher(PublisherJob),
-    Subscriber(SubscriberJob),
-}
-
-#[expect(clippy::large_enum_variant, reason = "a box would be freed on the frame thread")]
-enum Mail {
-    Finished(Job),
-    Call(Box<dyn FnOnce(&mut Engine) + Send>),
-}
-
-/// Lets other threads run something on the frame thread, between frames.
-#[derive(Clone)]
-pub(super) struct Remote(Arc<Inbox<Mail>>);
-
-impl Remote {
-    pub(super) fn call<T: Send + 'static>(
-        &self,
-        act: impl FnOnce(&mut Engine) -> T + Send + 'static,
-    ) -> Result<T> {
-        let (reply, answer) = mpsc::sync_channel(1);
-        self.0.post(Mail::Call(Box::new(move |engine| _ = reply.try_send(act(engine)))));
-        answer
-            .recv_timeout(Duration::from_secs(5))
-            .map_err(|_| anyhow!("the frame thread does not answer"))
-    }
-
-    pub(super) fn status(&self) -> Result<Status> {
-        self.call(|engine| engine.snapshot()).map(Status::of)
-    }
-}
+/// How much more of a busy CPU the frame thread gets than other programs, as a change of nice value.
+const NICENESS: i32 = -10;
 
 pub(super) struct Engine {
-    settings: Arc<Settings>,
-    publisher: Option<Publisher>,
-    subscriber: Subscriber,
-    outputs: Outputs,
-    builds: Worker<Job>,
-    /// Checks and answers, which must not queue behind builds.
-    signatures: Worker<Job>,
-    /// The device's own addresses, as the source of challenges to routed streams.
-    addresses: Vec<IpAddr>,
-    started: Instant,
-    wall_clock_read: Instant,
-    pub(super) reload_error: Option<String>,
-    is_running: bool,
+    protocol: Protocol,
+    /// The ways in, by [`Side`].
+    receivers: [Receiver; 2],
+    sorters: [Sorter; 2],
+    turns: Turns,
+    /// For each class, the side that goes first next time.
+    next_side: [Side; Class::ALL.len()],
+    inbox: Arc<Inbox<Mail>>,
 }
 
 impl Engine {
+    /// The thread ends with [`Protocol::stop`], and gives the protocol back for a last status.
     pub(super) fn start(
-        settings: Settings,
-        ports: Arc<Ports>,
-        started: Instant,
+        state: Arc<State>,
+        receivers: [Receiver; 2],
         log: Log,
-    ) -> Result<(Remote, JoinHandle<Result<Status>>)> {
-        let (inbox, mac) = (Arc::new(Inbox::new()?), ports.network.interface().mac());
-        let journal = settings
-            .config
-            .journal
-            .as_ref()
-            .map(|journal| Journal::open(journal, log.clone()))
-            .transpose()?;
-        let realtime = settings.config.realtime.clone();
-        let mut engine = Self {
-            publisher: settings
-                .publisher(mac)
-                .map(|config| Publisher::new(config, started, &mut SysRng))
-                .transpose()?,
-            subscriber: Subscriber::new(settings.subscriber(mac), started, &mut SysRng)?,
-            outputs: Outputs::new(ports, log, journal),
-            builds: worker("builds", inbox.clone())?,
-            signatures: worker("signatures", inbox.clone())?,
-            addresses: Vec::new(),
-            settings: Arc::new(settings),
-            started,
-            wall_clock_read: Instant::from_nanos(0),
-            reload_error: None,
-            is_running: true,
+    ) -> Result<(Remote, JoinHandle<Result<Protocol>>)> {
+        let inbox = Arc::new(Inbox::new()?);
+        let realtime = state.settings().config.realtime.clone();
+        let engine = Self {
+            protocol: Protocol::new(&state, &inbox, log)?,
+            receivers,
+            sorters: Default::default(),
+            turns: Turns::default(),
+            next_side: [Side::Device; _],
+            inbox: inbox.clone(),
         };
-        let remote = Remote(inbox.clone());
-        let thread = spawn("frames", move || engine.run(&inbox))?;
-        remote.call(move |_| {
-            _ = process::schedule(Schedule::Prompt);
-            if let Some(cpu) = realtime.cpu {
-                process::pin(cpu)
-                    .with_context(|| format!("cannot keep the frame path on CPU {cpu}"))?;
-            }
-            let real_time =
-                realtime.priority.map(|priority| process::schedule(Schedule::RealTime(priority)));
-            real_time.transpose().context(
-                "cannot take real-time priority; it needs CAP_SYS_NICE or a higher rtprio limit",
-            )
-        })??;
+        // Last of all, so that no frame grows old while the bridge is still starting.
+        for port in state.ports.both() {
+            port.follow().with_context(|| format!("cannot open {}", port.interface().name()))?;
+        }
+        let ports = state.ports.clone();
+        let thread = spawn("frames", move || engine.run(&ports, realtime.poll))?;
+        let remote = Remote::new(inbox, state);
+        remote.call(move |_| take_priority(&realtime))??;
         Ok((remote, thread))
     }
 
-    fn run(&mut self, inbox: &Inbox<Mail>) -> Result<Status> {
-        let ports = self.outputs.ports.clone();
-        let queues: Vec<_> =
-            Class::ALL.into_iter().flat_map(|class| [(class, true), (class, false)]).collect();
-        let port = |is_device| if is_device { &ports.device } else { &ports.network };
-        let mut poller = Poller::new(
-            queues
-                .iter()
-                .map(|&(class, is_device)| port(is_device).fd(class))
-                .chain([inbox.waker.as_fd()]),
-        );
-        let (mut batch, mut clock) = (Batch::default(), Clock::default());
-
-        while self.is_running {
-            poller.wait(self.tend());
+    fn run(mut self, ports: &Ports, polls: bool) -> Result<Protocol> {
+        let inbox = self.inbox.clone();
+        let sockets = ports.both().into_iter().flat_map(|port| port.fds());
+        let mut poller = Poller::new([inbox.waker.as_fd()].into_iter().chain(sockets));
+        let mut clock = Clock::default();
+        while self.protocol.is_running() {
             if clock.has_slept() {
-                self.restart()?;
+                self.protocol.restart()?;
             }
-            for (_, &(class, is_device)) in
-                queues.iter().enumerate().filter(|&(index, _)| poller.is_ready(index))
-            {
-                port(is_device).receive(class, TURN[class as usize], &mut batch);
-                for (frame, offload) in batch.frames() {
-                    let tag = self.outputs.take_in(class, offload);
-                    if is_device {
-                        self.on_device(frame, tag, class)
-                    } else {
-                        self.on_network(frame, tag)
-                    }
-                }
+            let has_worked = self.round();
+            if has_worked || !self.receivers.iter().all(Receiver::is_idle) {
+                continue;
             }
-            if poller.is_ready(queues.len()) {
+            if polls {
+                std::hint::spin_loop();
+                continue;
+            }
+            poller.wait(self.time_to_sleep());
+            if poller.is_ready(0) {
                 inbox.waker.clear();
-                while let Some(mail) = inbox.take() {
-                    match mail {
-                        Mail::Finished(job) => self.finish(job),
-                        Mail::Call(call) => call(self),
-                    }
-                }
+            }
+            if poller.has_error() {
+                ports.both().into_iter().for_each(|port| port.clear_errors());
             }
         }
-        self.outputs.journal.iter().for_each(Journal::flush);
-        Ok(Status::of(self.snapshot()))
+        Ok(self.protocol)
     }
 
-    /// Only these frames are ever signed.
-    fn on_device(&mut self, frame: &[u8], tag: u64, class: Class) {
-        match &mut self.publisher {
-            Some(publisher) => publisher
-                .handle_tagged(frame, tag, now(), &mut |output| self.outputs.of_publisher(output)),
-            None => self.outputs.pass_to_network(frame, tag),
-        }
-        if class != Class::Protection {
-            self.learn_address(frame);
-        }
-    }
-
-    fn on_network(&mut self, frame: &[u8], tag: u64) {
-        self.with_subscriber(|subscriber, sink| subscriber.handle_tagged(frame, tag, now(), sink));
-    }
-
-    fn with_subscriber<T>(
-        &mut self,
-        act: impl FnOnce(&mut Subscriber, &mut lomos_stream::Sink<'_>) -> T,
-    ) -> T {
-        act(&mut self.subscriber, &mut |output| {
-            self.outputs.of_subscriber(output, self.publisher.as_mut())
-        })
-    }
-
-    fn with_publisher<T>(
-        &mut self,
-        act: impl FnOnce(&mut Publisher, &mut lomos_stream::Sink<'_>) -> T,
-    ) -> Option<T> {
-        Some(act(self.publisher.as_mut()?, &mut |output| self.outputs.of_publisher(output)))
-    }
-
-    /// Runs timers and hands out jobs. Returns how long it can be until the next call.
-    fn tend(&mut self) -> Duration {
+    /// Returns whether there was anything to do.
+    fn round(&mut self) -> bool {
         let now = now();
-        self.with_subscriber(|subscriber, sink| subscriber.tick(now, sink));
-        while let Some(job) = self.subscriber.next_job() {
-            self.signatures.offer(Job::Subscriber(job));
+        let udp_ports = self.protocol.udp_ports();
+        for (receiver, sorter) in self.receivers.iter_mut().zip(&mut self.sorters) {
+            receiver.look(now, &mut |frame| sorter.sort(frame, udp_ports));
         }
-        if let Some(publisher) = &mut self.publisher {
-            if now - self.wall_clock_read >= WALL_CLOCK_INTERVAL {
-                publisher.set_wall_time(now, SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-                self.wall_clock_read = now;
-            }
-            publisher.tick(now, &mut |output| self.outputs.of_publisher(output));
-            while let Some(job) = publisher.next_job(now) {
-                if job.is_build() { &self.builds } else { &self.signatures }
-                    .offer(Job::Publisher(job));
-            }
+        let has_work = Class::ALL.map(|class| self.has_work(class, now));
+        let turn = self.turns.next(|class| has_work[class as usize]);
+        if let Some(class) = turn {
+            self.serve(class, now);
         }
-        let deadlines = self
-            .publisher
-            .as_ref()
-            .and_then(Publisher::next_deadline)
-            .into_iter()
-            .chain(self.subscriber.next_deadline());
-        deadlines.min().map_or(Duration::MAX, |deadline| deadline - now)
+        let mail = self.inbox.take();
+        let had_mail = mail.is_some();
+        match mail {
+            Some(Mail::Finished(job)) => self.protocol.finish(job),
+            Some(Mail::Call(call)) => call(&mut self.protocol),
+            None => {}
+        }
+        self.protocol.run_timers_and_start_jobs();
+        turn.is_some() || had_mail
     }
 
-    fn finish(&mut self, job: Job) {
-        match job {
-            Job::Publisher(job) => {
-                _ = self.with_publisher(|publisher, sink| publisher.finish(job, now(), sink))
-            }
-            Job::Subscriber(job) => {
-                self.with_subscriber(|subscriber, sink| subscriber.finish(job, now(), sink))
+    fn has_work(&self, class: Class, now: Instant) -> bool {
+        let senders = &self.protocol.outputs.senders;
+        self.has_input(class) || senders.iter().any(|sender| sender.is_ready(class, now))
+    }
+
+    fn has_input(&self, class: Class) -> bool {
+        Side::BOTH.into_iter().any(|side| self.has_input_from(side, class))
+    }
+
+    fn has_input_from(&self, side: Side, class: Class) -> bool {
+        self.receivers[side as usize].is_waiting(class) || self.protocol.is_behind(side, class)
+    }
+
+    /// Handles one frame of a class, sends one batch of it, or both.
+    fn serve(&mut self, class: Class, now: Instant) {
+        let senders = &self.protocol.outputs.senders;
+        if !senders.iter().any(|sender| sender.has_batch(class, now)) {
+            self.handle_one(class, now);
+            // Sending several frames at once saves system calls, but no frame waits for one to come.
+            if class != Class::Trip && self.has_input(class) {
+                return;
             }
         }
+        self.protocol.outputs.senders.iter_mut().for_each(|sender| sender.send(class, now));
     }
 
-    /// The clock stood still in suspend, so every anchor and run time is void.
-    fn restart(&mut self) -> Result<()> {
-        self.outputs.log.line("the box was suspended; starting afresh".into());
-        self.with_subscriber(|subscriber, sink| subscriber.restart(now(), &mut SysRng, sink))?;
-        self.with_publisher(|publisher, sink| publisher.restart(now(), &mut SysRng, sink))
-            .transpose()?;
-        self.wall_clock_read = Instant::from_nanos(0);
-        Ok(())
-    }
-
-    /// A challenge to a multicast stream must cross routers from some address, and the bridge has none.
-    fn learn_address(&mut self, frame: &[u8]) {
-        let is_routable = |address: &IpAddr| match address {
-            IpAddr::V4(address) => !address.is_unspecified() && !address.is_link_local(),
-            IpAddr::V6(address) => !address.is_unspecified() && !address.is_unicast_link_local(),
+    /// The two sides take turns, so that a flood from the network cannot hold the device's frames up.
+    fn handle_one(&mut self, class: Class, now: Instant) {
+        let first = self.next_side[class as usize];
+        let Some(side) =
+            [first, first.other()].into_iter().find(|&it| self.has_input_from(it, class))
+        else {
+            return;
         };
-        let Some(address) = Frame::ip_source(frame).filter(is_routable) else { return };
-        if !self.addresses.iter().any(|known| known.is_ipv6() == address.is_ipv6()) {
-            self.addresses.push(address);
-            self.share_addresses();
+        self.next_side[class as usize] = side.other();
+        if self.protocol.is_behind(side, class) {
+            return self.protocol.catch_up(side, now);
         }
+        let receiver = &mut self.receivers[side as usize];
+        // A full ring would drop setups and answers along with the samples, so shed samples sooner.
+        let latest = match class == Class::Sample && receiver.is_crowded(class) {
+            true => self.protocol.limit_of_shedding(now),
+            false => now,
+        };
+        receiver.take(class, now, |frame, arrived| {
+            self.protocol.handle(side, class, frame, arrived.min(latest), now)
+        });
     }
 
-    fn share_addresses(&mut self) {
-        let all: Vec<IpAddr> = self
-            .settings
-            .config
-            .udp
-            .source_address
-            .into_iter()
-            .chain(self.addresses.iter().copied())
-            .collect();
-        self.subscriber.set_addresses(&all);
-    }
-
-    /// Takes on a new configuration, and names the changes that need a restart.
-    pub(super) fn reload(&mut self, mut config: Config) -> Result<Vec<&'static str>> {
-        // As at the start, a port's own limit applies.
-        let limit = self.outputs.ports.network.interface().mtu().unwrap_or(usize::MAX);
-        config.ports.mtu = usize::from(config.ports.mtu).min(limit) as u16;
-        let unchanged = self.settings.hold_fixed(&mut config);
-        // A publisher that has lost its key stays, with nothing to sign, until its jobs are back.
-        config.key = config.key.or_else(|| self.settings.config.key.clone());
-        let (settings, mac) =
-            (Settings { config, bench: None }, self.outputs.ports.network.interface().mac());
-        self.with_subscriber(|subscriber, sink| {
-            subscriber.reconfigure(settings.subscriber(mac), now(), sink)
-        })?;
-        match (settings.publisher(mac), &mut self.publisher) {
-            (Some(config), Some(publisher)) => {
-                publisher
-                    .reconfigure(config, now(), &mut |output| self.outputs.of_publisher(output))?
-            }
-            (config, _) => {
-                self.publisher =
-                    config.map(|config| Publisher::new(config, now(), &mut SysRng)).transpose()?
-            }
-        }
-        (self.settings, self.reload_error, self.wall_clock_read) =
-            (Arc::new(settings), None, Instant::from_nanos(0));
-        self.share_addresses();
-        Ok(unchanged)
-    }
-
-    pub(super) fn test_mode(&mut self, stream: &StreamId, duration: Duration) -> bool {
-        self.with_subscriber(|subscriber, sink| subscriber.test_mode(stream, duration, now(), sink))
-    }
-
-    pub(super) fn stop(&mut self) {
-        self.with_subscriber(|subscriber, sink| subscriber.flush(now(), sink));
-        self.with_publisher(|publisher, sink| publisher.flush(now(), sink));
-        self.is_running = false;
-    }
-
-    /// Copies the counters only. Whoever asks puts them into words, on its own thread.
-    pub(super) fn snapshot(&self) -> Snapshot {
-        let now = now();
-        Snapshot {
-            now,
-            started: self.started,
-            settings: self.settings.clone(),
-            ports: self.outputs.ports.clone(),
-            signed: self
-                .publisher
-                .as_ref()
-                .map(|publisher| publisher.counts().clone())
-                .unwrap_or_default(),
-            verified: self.subscriber.counts().clone(),
-            published: self.publisher.iter().flat_map(|publisher| publisher.streams(now)).collect(),
-            subscribed: self.subscriber.streams(now).collect(),
-            journal: self.outputs.journal.as_ref().map(Journal::counts),
-            reload_error: self.reload_error.clone(),
-        }
+    fn time_to_sleep(&self) -> Duration {
+        let senders = self.protocol.outputs.senders.iter();
+        let deadlines =
+            senders.map(|sender| sender.next_deadline()).chain(self.protocol.deadlines());
+        // If the wall clock is stepped, the next frame counts as having waited since the last round.
+        let longest = self.protocol.least_patience() / 4;
+        deadlines.flatten().min().map_or(longest, |deadline| (deadline - now()).min(longest))
     }
 }
 
-fn worker(name: &str, inbox: Arc<Inbox<Mail>>) -> Result<Worker<Job>> {
-    Worker::start(name, MAX_JOBS, move |mut job| {
-        match &mut job {
-            Job::Publisher(job) => job.run(&mut SysRng),
-            Job::Subscriber(job) => job.run(),
-        }
-        inbox.post(Mail::Finished(job));
-    })
+/// Call this on the frame thread.
+fn take_priority(realtime: &Realtime) -> Result<()> {
+    // Both only help, and an older kernel or a lack of rights may refuse them.
+    _ = process::add_niceness(NICENESS);
+    _ = process::schedule(Schedule::Prompt);
+    if let Some(cpu) = realtime.cpu {
+        process::pin(cpu).with_context(|| format!("cannot keep the frame path on CPU {cpu}"))?;
+    }
+    if let Some(priority) = realtime.priority {
+        process::schedule(Schedule::RealTime(priority)).context(
+            "cannot take real-time priority; it needs CAP_SYS_NICE or a higher rtprio limit",
+        )?;
+    }
+    Ok(())
 }

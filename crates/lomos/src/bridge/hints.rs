@@ -8,9 +8,14 @@ use lomos_stream::{Instant, Mode, PublishedStream, Reason, SubscribedStream};
 const SILENCE: Duration = Duration::from_secs(65);
 /// A signer repeats its setup every second.
 const RECORD_SILENCE: Duration = Duration::from_secs(5);
+const STALLED: &str =
+    "this box stood still: look for swapping, a suspend, or a program that takes its CPU";
+const OVERLOADED: &str = "this box is overloaded: compare the load with `lomos speed`";
 
 pub(super) fn published(stream: &PublishedStream, now: Instant) -> Option<String> {
     let hint = match (stream.last_signed, stream.last_refusal) {
+        (_, Some((Reason::TooOld, at))) if now - at < SILENCE => STALLED,
+        (_, Some((Reason::Shed, at))) if now - at < SILENCE => OVERLOADED,
         (_, Some((_, at))) if now - at < SILENCE => {
             "trees are not built fast enough: compare the load with `lomos speed`"
         }
@@ -59,6 +64,8 @@ pub(super) fn subscribed(
         Reason::Stale => "frames are later than max-delay: a congested link, or someone withholds them".into(),
         Reason::Ambiguous => "frames also name another stream: list the same key for both".into(),
         Reason::Version => "the publisher's bridge has a newer format: upgrade this one".into(),
+        Reason::TooOld => STALLED.into(),
+        Reason::Shed => OVERLOADED.into(),
         _ => return None,
     })
 }

@@ -1,82 +1,123 @@
-//! Behaving as a cable: a lost link on one port takes the other down, until it comes back.
+//! Watching the links: a lost link on one port takes the other down, until it comes back.
+//!
+//! Asking a port for its link can wait for seconds on the kernel's network lock. So this has a
+//! thread of its own, and everything else reads its last answer.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use anyhow::Result;
 use lomos_link::Port;
 
-use super::Ports;
 use super::log::Log;
+use super::outputs::Side;
+use super::{Ports, cable, spawn};
 
-/// How long a port that has just been switched on may take to negotiate.
-const GRACE: Duration = Duration::from_secs(5);
+/// How often the links are looked at.
+const WATCH: Duration = Duration::from_millis(20);
+/// How long a port that has just been switched on may take to negotiate. Some boards take 8 s.
+const GRACE: Duration = Duration::from_secs(15);
 
-pub(super) struct Links<'a> {
-    ports: [&'a Port; 2],
-    log: &'a Log,
-    propagates: bool,
+/// The thread that watches.
+pub(super) struct Watcher {
+    stop: mpsc::Sender<()>,
+    thread: JoinHandle<()>,
+}
+
+impl Watcher {
+    /// Ends the thread, which switches on a port that is being held off.
+    pub(super) fn stop(self) {
+        drop(self.stop);
+        _ = self.thread.join();
+    }
+}
+
+pub(super) struct Links {
+    ports: Ports,
+    settings: lomos_config::Ports,
+    log: Log,
+    /// What has last been logged of each port.
     had_link: [bool; 2],
     /// Until when each port's lack of a link is no loss.
     grace: [Instant; 2],
     /// The port that has been switched off because the other has lost its link.
-    held: Option<usize>,
+    held: Option<Side>,
 }
 
-impl<'a> Links<'a> {
-    /// Switches both ports on, since a bridge that was killed may have left one off.
-    pub(super) fn start(ports: &'a Ports, propagates: bool, log: &'a Log) -> Self {
-        let ports = [&ports.device, &ports.network];
-        let mut links = Self {
-            ports,
-            log,
-            propagates,
-            had_link: [true; 2],
-            grace: [Instant::now(); 2],
-            held: None,
-        };
-        (0..2).for_each(|side| links.switch(side, true));
+impl Links {
+    /// Prepares both ports and switches them on, since a bridge that was killed may have left one off.
+    pub(super) fn prepare(ports: Ports, settings: lomos_config::Ports, log: Log) -> Self {
+        let grace = [Instant::now(); 2];
+        let mut links = Self { ports, settings, log, had_link: [true; 2], grace, held: None };
+        Side::BOTH.into_iter().for_each(|side| links.set_up(side));
         links
     }
 
-    pub(super) fn watch(&mut self) {
-        for side in 0..2 {
-            let (port, other) = (self.ports[side], 1 - side);
-            if port.follow().unwrap_or(false) {
-                self.log.line(format!("{} is a new interface; using it", port.interface().name()));
-                self.switch(side, self.held != Some(side));
+    /// Call this once the ports are bound.
+    pub(super) fn watch(mut self) -> Result<Watcher> {
+        let (stop, stopped) = mpsc::channel();
+        let thread = spawn("links", move || {
+            while stopped.recv_timeout(WATCH) == Err(RecvTimeoutError::Timeout) {
+                Side::BOTH.into_iter().for_each(|side| self.look_at(side));
             }
-            let has_link = port.interface().has_link();
-            if self.held == Some(side) || !has_link && Instant::now() < self.grace[side] {
-                continue;
-            }
-            self.grace[side] = Instant::now();
-            if std::mem::replace(&mut self.had_link[side], has_link) != has_link {
-                let change = if has_link { "has its link again" } else { "has lost its link" };
-                self.log.line(format!("{} {change}", port.interface().name()));
-            }
-            if has_link && self.held == Some(other) {
-                self.release();
-            } else if !has_link && self.propagates && self.held.is_none() {
-                self.held = Some(other);
-                self.switch(other, false);
-            }
+            self.release();
+        })?;
+        Ok(Watcher { stop, thread })
+    }
+
+    fn port(&self, side: Side) -> &Port {
+        self.ports.both()[side as usize]
+    }
+
+    fn set_up(&mut self, side: Side) {
+        if !self.settings.leave_alone {
+            cable::prepare(self.port(side).interface(), side, self.settings.mtu, &self.log);
+        }
+        self.switch(side, true);
+        cable::prepare_queue(self.port(side).interface(), !self.settings.leave_alone, &self.log);
+        if self.held == Some(side) {
+            self.switch(side, false);
+        }
+        self.port(side).look_for_link();
+    }
+
+    fn look_at(&mut self, side: Side) {
+        let name = self.port(side).interface().name().to_owned();
+        if self.port(side).follow().unwrap_or(false) {
+            self.set_up(side);
+            self.log.line(format!("{name} is a new interface; using it"));
+        }
+        let has_link = self.port(side).look_for_link();
+        let is_negotiating = !has_link && Instant::now() < self.grace[side as usize];
+        if self.held == Some(side) || is_negotiating {
+            return;
+        }
+        self.grace[side as usize] = Instant::now();
+        if std::mem::replace(&mut self.had_link[side as usize], has_link) != has_link {
+            let change = if has_link { "has its link again" } else { "has lost its link" };
+            self.log.line(format!("{name} {change}"));
+        }
+        if has_link && self.held == Some(side.other()) {
+            self.release();
+        } else if !has_link && self.settings.propagate_link_loss && self.held.is_none() {
+            self.held = Some(side.other());
+            self.switch(side.other(), false);
         }
     }
 
-    pub(super) fn release(&mut self) {
+    fn release(&mut self) {
         if let Some(side) = self.held.take() {
             self.switch(side, true);
         }
     }
 
-    fn switch(&mut self, side: usize, up: bool) {
-        let interface = self.ports[side].interface();
-        self.grace[side] = Instant::now() + GRACE;
+    fn switch(&mut self, side: Side, up: bool) {
+        let interface = self.port(side).interface();
         if let Err(error) = interface.set_up(up) {
-            self.log.line(format!(
-                "warning: cannot switch {} {}: {error}",
-                interface.name(),
-                if up { "on" } else { "off" }
-            ));
+            let state = if up { "on" } else { "off" };
+            self.log.line(format!("warning: cannot switch {} {state}: {error}", interface.name()));
         }
+        self.grace[side as usize] = Instant::now() + GRACE;
     }
 }

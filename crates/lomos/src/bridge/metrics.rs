@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::engine::Remote;
+use super::remote::Remote;
 use super::status::{Counts, Status, Stream};
 
 /// The longest that one client can keep the others waiting, in each direction.
@@ -143,6 +143,12 @@ fn render(status: &Status) -> String {
             &labels,
             port.send_drops,
         );
+        for (cause, classes) in &port.lost {
+            for (class, count) in classes {
+                let labels = [labels[0], ("cause", cause), ("class", class)];
+                page.add("port_lost_total", "Frames lost in the box.", &labels, count);
+            }
+        }
     }
     if let Some(journal) = status.journal {
         page.add(

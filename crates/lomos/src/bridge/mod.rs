@@ -1,51 +1,67 @@
 //! The bump in the wire: a thin shell of sockets and threads around `lomos-stream`.
 //!
 //! One thread moves frames, and never waits for another. Workers build trees and check signatures.
-//! The main thread watches signals and links; control, metrics, log and journal have a thread each.
+//! The main thread watches signals and losses, and feeds the watchdog. Whatever can block has a
+//! thread of its own: links, reloads, control, metrics, log and journal.
 
+mod cable;
 pub mod control;
+mod discipline;
 mod engine;
 mod hints;
 mod inbox;
+mod jobs;
 mod journal;
 mod links;
 mod log;
+mod loss_alarms;
 mod metrics;
 mod outputs;
+mod protocol;
+mod reload;
+mod remote;
 mod settings;
 pub mod status;
 mod systemd;
 mod worker;
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use lomos_config::Config;
-use lomos_link::{Clock, Port, Signal, Signals, process};
+use lomos_link::{Clock, Port, Ptp, Receiver, Signal, Signals, process};
 use lomos_stream::Instant;
 
-use self::engine::{Engine, Remote};
+use self::engine::Engine;
 use self::links::Links;
 use self::log::Log;
+use self::remote::{Snapshot, State};
 pub use self::settings::{Bench, Settings};
 use self::status::Status;
 use self::systemd::Systemd;
 use crate::report;
 
-/// How often the links are looked at.
-const WATCH: Duration = Duration::from_millis(20);
+/// How often the main thread looks for new losses.
+const WATCH: Duration = Duration::from_millis(50);
 
 /// The two ports.
+#[derive(Clone)]
 struct Ports {
-    device: Port,
-    network: Port,
+    device: Arc<Port>,
+    network: Arc<Port>,
+}
+
+impl Ports {
+    fn both(&self) -> [&Port; 2] {
+        [&self.device, &self.network]
+    }
 }
 
 fn now() -> Instant {
-    Instant::from_nanos(Clock::now())
+    Clock::now()
 }
 
 fn spawn<T: Send + 'static>(
@@ -72,7 +88,10 @@ pub fn run(mut settings: Settings, file: Option<PathBuf>) -> Result<Status> {
             .context("cannot lock memory; it needs CAP_IPC_LOCK or a higher memlock limit")?;
     }
 
-    let ports = Arc::new(open_ports(&mut settings)?);
+    let (ports, receivers) = open_ports(&settings.config.ports)?;
+    let wanted = settings.config.ports.clone();
+    let mtu_limit = cable::mtu_limit(ports.network.interface(), &wanted)?;
+    settings.config.ports.mtu = wanted.mtu.min(mtu_limit);
     let config = settings.config.clone();
     // Traffic matters more than status and metrics, so a socket that cannot be had is no reason to stop.
     let control = control::Server::bind(&config.control_socket)
@@ -84,8 +103,11 @@ pub fn run(mut settings: Settings, file: Option<PathBuf>) -> Result<Status> {
         listener.inspect_err(|error| report::warn(format_args!("{error:#}"))).ok()
     });
     let log = Log::start()?;
-    let mut links = Links::start(&ports, config.ports.propagate_link_loss, &log);
-    let (remote, frames) = Engine::start(settings, ports.clone(), started, log.clone())?;
+    let links = Links::prepare(ports.clone(), wanted, log.clone());
+    let state = Arc::new(State::new(settings, ports, started, log.clone()));
+    let (remote, frames) = Engine::start(state.clone(), receivers, log.clone())?;
+    let links = links.watch()?;
+    let reloads = reload::start(file, mtu_limit, remote.clone(), log.clone())?;
     control.iter().try_for_each(|server| server.serve(remote.clone()))?;
     metrics.into_iter().try_for_each(|listener| metrics::serve(listener, remote.clone()))?;
 
@@ -98,70 +120,39 @@ pub fn run(mut settings: Settings, file: Option<PathBuf>) -> Result<Status> {
     while !frames.is_finished() {
         match signals.next(WATCH) {
             Some(Signal::Stop) => break,
-            Some(Signal::Reload) => reload(file.as_ref(), &remote, &log),
+            Some(Signal::Reload) => _ = reloads.offer(()),
             None => {}
         }
-        links.watch();
+        state.loss_alarms.update(&state.ports);
         systemd.feed_watchdog(|| remote.call(|_| ()).is_ok());
     }
 
     systemd.notify("STOPPING=1");
     if !frames.is_finished() {
-        _ = remote.call(Engine::stop);
+        _ = remote.call(|protocol| protocol.stop());
     }
-    let status = frames.join().map_err(|_| anyhow!("the frame thread failed"))?;
-    links.release();
+    let protocol = frames.join().map_err(|_| anyhow!("the frame thread failed"))?;
+    let status = protocol.map(|protocol| Status::of(Snapshot::whole(&protocol), &state));
+    links.stop();
     log.flush();
     status
 }
 
-fn open_ports(settings: &mut Settings) -> Result<Ports> {
+/// Returns the receivers of the device port and of the network port too. Nothing arrives yet.
+fn open_ports(wanted: &lomos_config::Ports) -> Result<(Ports, [Receiver; 2])> {
+    if wanted.device == wanted.network {
+        bail!("the device port and the network port are both {}", wanted.device);
+    }
+    let ptp = if wanted.transparent_clock { Ptp::LeftAlone } else { Ptp::Forwarded };
     let open = |name: &str| {
-        Port::open(name).map_err(|error| match error.kind() {
-            std::io::ErrorKind::PermissionDenied => {
+        Port::open(name, ptp).map_err(|error| match error.kind() {
+            ErrorKind::PermissionDenied => {
                 anyhow!("cannot open {name}: run as root, or with CAP_NET_RAW and CAP_NET_ADMIN")
             }
             _ => anyhow!("cannot open {name}: {error}"),
         })
     };
-    let wanted = &mut settings.config.ports;
-    if wanted.device == wanted.network {
-        bail!("the device port and the network port are both {}", wanted.device);
-    }
-    let ports = Ports { device: open(&wanted.device)?, network: open(&wanted.network)? };
-    let mtu = ports
-        .network
-        .interface()
-        .mtu()
-        .with_context(|| format!("cannot read the MTU of {}", wanted.network))?;
-    if mtu < wanted.mtu.into() {
-        report::warn(format_args!(
-            "{} has an MTU of {mtu}, which applies in place of {}",
-            wanted.network, wanted.mtu
-        ));
-        wanted.mtu = mtu as u16;
-    }
-    Ok(ports)
-}
-
-fn reload(file: Option<&PathBuf>, remote: &Remote, log: &Log) {
-    let Some(file) = file else {
-        return log.line("there is no configuration file to reload".into());
-    };
-    let outcome = Config::load(file).map_err(anyhow::Error::from).and_then(|(config, warnings)| {
-        warnings.iter().for_each(|warning| log.line(format!("{}:{warning}", file.display())));
-        remote.call(|engine| engine.reload(config))?
-    });
-    match outcome {
-        Ok(unchanged) => {
-            unchanged.iter().for_each(|setting| {
-                log.line(format!("warning: the change to {setting} needs a restart"))
-            });
-            log.line(format!("reloaded {}", file.display()));
-        }
-        Err(error) => {
-            log.line(format!("error: the old configuration stays: {error:#}"));
-            _ = remote.call(move |engine| engine.reload_error = Some(format!("{error:#}")));
-        }
-    }
+    let (device, from_device) = open(&wanted.device)?;
+    let (network, from_network) = open(&wanted.network)?;
+    Ok((Ports { device, network }, [from_device, from_network]))
 }

@@ -1,66 +1,125 @@
 //! Carrying out what the publisher and the subscriber ask for.
 
-use std::sync::Arc;
-
-use lomos_link::{Class, Offload};
-use lomos_stream::{Output, Publisher, Reason};
+use lomos_link::{Loss, Outgoing, Queue, Sender};
+use lomos_stream::{Class, Instant, Output, Publisher, Queueing, Reason};
 
 use super::Ports;
 use super::journal::Journal;
 use super::log::{Event, Log};
 
+/// One of the two ports. Arrays of two have the device's first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Device,
+    Network,
+}
+
+impl Side {
+    pub(super) const BOTH: [Self; 2] = [Self::Device, Self::Network];
+
+    pub(super) fn other(self) -> Self {
+        match self {
+            Self::Device => Self::Network,
+            Self::Network => Self::Device,
+        }
+    }
+}
+
 pub(super) struct Outputs {
-    pub(super) ports: Arc<Ports>,
+    ports: Ports,
+    /// The ways out, by [`Side`].
+    pub(super) senders: [Sender; 2],
+    /// For frames that have come from each [`Side`].
+    pub(super) limits: [Queueing; 2],
     pub(super) log: Log,
     pub(super) journal: Option<Journal>,
-    /// The tag of the frame in hand, and how to send it if it goes on at once.
-    in_hand: (u64, Class, Offload),
 }
 
 impl Outputs {
-    pub(super) fn new(ports: Arc<Ports>, log: Log, journal: Option<Journal>) -> Self {
-        Self { ports, log, journal, in_hand: (0, Class::Protection, Offload::default()) }
+    pub(super) fn new(
+        ports: Ports,
+        limits: [Queueing; 2],
+        log: Log,
+        journal: Option<Journal>,
+    ) -> Self {
+        let senders = [ports.device.clone(), ports.network.clone()].map(Sender::new);
+        Self { ports, senders, limits, log, journal }
     }
 
-    /// Returns the tag for a frame that has just been received.
-    pub(super) fn take_in(&mut self, class: Class, offload: Offload) -> u64 {
-        self.in_hand = (self.in_hand.0 + 1, class, offload);
-        self.in_hand.0
+    /// A frame's tag is its class, so that it leaves with the priority that it came with.
+    pub(super) fn tag(class: Class) -> u64 {
+        class as u64
     }
 
-    pub(super) fn pass_to_network(&self, frame: &[u8], tag: u64) {
-        self.forward(&self.ports.network, frame, tag);
+    fn class(tag: u64) -> Class {
+        Class::ALL[tag as usize]
     }
 
-    pub(super) fn of_publisher(&mut self, output: Output<'_>) {
-        match output {
-            Output::Forward { frame, tag, .. } => self.pass_to_network(frame, tag),
-            other => self.of_either(other),
+    pub(super) fn limits_towards(&self, side: Side) -> &Queueing {
+        &self.limits[side.other() as usize]
+    }
+
+    /// For a box with no key, and so no publisher to judge the frame's age.
+    pub(super) fn pass_to_network(
+        &mut self,
+        frame: &[u8],
+        class: Class,
+        arrived: Instant,
+        now: Instant,
+    ) {
+        match self.limits_towards(Side::Network).lateness(class, now - arrived) {
+            Some(reason) => self.count_loss(Side::Device, class, reason),
+            None => self.send(Side::Network, frame, class, false, now),
         }
     }
 
-    pub(super) fn of_subscriber(&mut self, output: Output<'_>, publisher: Option<&mut Publisher>) {
+    pub(super) fn of_publisher(&mut self, output: Output<'_>, now: Instant) {
+        self.of_either(Side::Device, output, now);
+    }
+
+    pub(super) fn of_subscriber(
+        &mut self,
+        output: Output<'_>,
+        publisher: Option<&mut Publisher>,
+        now: Instant,
+    ) {
         match output {
-            Output::Forward { frame, tag, .. } => self.forward(&self.ports.device, frame, tag),
             Output::Challenge { frame, .. } => {
                 publisher.into_iter().for_each(|publisher| publisher.hear(frame))
             }
             Output::Verified(verified) => {
-                self.journal.iter_mut().for_each(|journal| journal.note(&verified))
+                if let Some(journal) = &mut self.journal {
+                    // The trip itself must not wait while its evidence is copied.
+                    self.senders[Side::Device as usize].send(Class::Trip, now);
+                    journal.note(&verified);
+                }
             }
-            other => self.of_either(other),
+            other => self.of_either(Side::Network, other, now),
         }
     }
 
-    fn of_either(&mut self, output: Output<'_>) {
+    /// `from` is the side whose frames this half handles.
+    fn of_either(&mut self, from: Side, output: Output<'_>, now: Instant) {
         match output {
-            Output::Record { frame, .. } => {
-                _ = self.ports.network.send(Class::Protection, frame, Offload::default())
+            Output::Forward { frame, tag, .. } => {
+                self.send(from.other(), frame, Self::class(tag), false, now)
             }
-            // Twins are normal, and so are the streams of other subscribers on a shared network.
-            Output::Refused { reason: Reason::Duplicate | Reason::Unlisted, .. } => {}
-            Output::Refused { stream, reason, forwarded, .. } => {
-                self.log.event(Event::Refused { stream: stream.copied(), reason, forwarded });
+            Output::Record { frame, class, is_proof, .. } => {
+                self.send(Side::Network, frame, class, !is_proof, now)
+            }
+            Output::Refused { stream, reason, tag, forwarded, .. } => {
+                if !forwarded {
+                    self.count_loss(from, Self::class(tag), reason);
+                }
+                // Twins are normal, and so are the streams of other subscribers on a shared network.
+                // Late frames come in thousands, and have their alarms.
+                let is_quiet = matches!(
+                    reason,
+                    Reason::Duplicate | Reason::Unlisted | Reason::Shed | Reason::TooOld
+                );
+                if !is_quiet {
+                    self.log.event(Event::Refused { stream: stream.copied(), reason, forwarded });
+                }
             }
             Output::Alarm { stream, alarm, .. } => {
                 self.log.event(Event::Alarm { stream: *stream, alarm })
@@ -69,11 +128,21 @@ impl Outputs {
         }
     }
 
-    fn forward(&self, port: &lomos_link::Port, frame: &[u8], tag: u64) {
-        // Only TCP has an offload left, and that is never held.
-        match self.in_hand {
-            (current, class, offload) if current == tag => port.send(class, frame, offload),
-            _ => port.send(Class::Protection, frame, Offload::default()),
+    /// Counts a refusal by class, if it is for the frame's age or for want of room.
+    fn count_loss(&self, from: Side, class: Class, reason: Reason) {
+        let loss = match (from, reason) {
+            (_, Reason::TooOld | Reason::Stale) | (Side::Device, Reason::NoSetup) => Loss::TooOld,
+            (_, Reason::Shed) | (Side::Device, Reason::Overflow) => Loss::Shed,
+            _ => return,
         };
+        self.ports.both()[from as usize].losses().add(loss, Queue::Of(class), 1);
+    }
+
+    fn send(&mut self, to: Side, frame: &[u8], class: Class, is_repeated: bool, now: Instant) {
+        let limits = self.limits_towards(to);
+        // A late setup or answer is still of use, where a late sample is not.
+        let patience = if is_repeated { limits.max_wait } else { limits.patience(class) };
+        let outgoing = Outgoing { class, deadline: now + patience, is_repeated };
+        self.senders[to as usize].push(frame, outgoing);
     }
 }

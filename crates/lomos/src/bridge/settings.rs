@@ -3,7 +3,7 @@
 use lomos_config::{Config, Stream};
 use lomos_goose::{Ports, StreamId};
 use lomos_stream::{
-    Freshness, Network, PublisherConfig, Signing, SubscriberConfig, Trust, VerifyingKey,
+    Freshness, Network, PublisherConfig, Queueing, Signing, SubscriberConfig, Trust, VerifyingKey,
 };
 
 /// All that a bridge is told.
@@ -17,11 +17,35 @@ pub struct Bench {
     pub trusted: Vec<VerifyingKey>,
 }
 
-impl Settings {
+/// What the frame thread needs of the settings. Making this takes time, so another thread does.
+pub(super) struct Halves {
     /// `None` if the box has no key.
-    pub(super) fn publisher(&self, mac: [u8; 6]) -> Option<PublisherConfig> {
+    pub(super) publisher: Option<PublisherConfig>,
+    pub(super) subscriber: SubscriberConfig,
+    /// How long frames may wait on their way to the network, and to the device.
+    pub(super) limits: [Queueing; 2],
+}
+
+impl Settings {
+    /// `mac` is the network port's.
+    pub(super) fn halves(&self, mac: [u8; 6]) -> Halves {
+        let mut to_device = Queueing::default();
+        let longest_wait = to_device.max_wait;
+        to_device.max_wait = self.config.max_delay;
+        to_device.shed_after = self.config.shed_after;
+        let mut to_network = to_device;
+        to_network.max_wait = self.config.max_delay.min(longest_wait);
+        Halves {
+            publisher: self.publisher(mac, to_network),
+            subscriber: self.subscriber(mac, to_device),
+            limits: [to_network, to_device],
+        }
+    }
+
+    fn publisher(&self, mac: [u8; 6], queueing: Queueing) -> Option<PublisherConfig> {
         let mut publisher = PublisherConfig::new(self.config.key.clone()?.shared());
         publisher.network = self.network(mac);
+        publisher.queueing = Some(queueing);
         publisher.unlisted = self.bench.as_ref().map(|_| Signing::default());
         for published in &self.config.publish {
             let mut signing = Signing::default();
@@ -33,9 +57,10 @@ impl Settings {
         Some(publisher)
     }
 
-    pub(super) fn subscriber(&self, mac: [u8; 6]) -> SubscriberConfig {
+    fn subscriber(&self, mac: [u8; 6], queueing: Queueing) -> SubscriberConfig {
         let (config, mut subscriber) = (&self.config, SubscriberConfig::default());
         subscriber.network = self.network(mac);
+        subscriber.queueing = Some(queueing);
         subscriber.unlisted.mode = config.default_mode;
         subscriber.unlisted.keys.extend(self.bench.iter().flat_map(|bench| bench.trusted.clone()));
         subscriber.freshness =
@@ -85,6 +110,12 @@ impl Settings {
                 "ports.propagate-link-loss",
                 &old.ports.propagate_link_loss,
                 &mut new.ports.propagate_link_loss,
+            ),
+            hold("ports.leave-alone", &old.ports.leave_alone, &mut new.ports.leave_alone),
+            hold(
+                "ports.transparent-clock",
+                &old.ports.transparent_clock,
+                &mut new.ports.transparent_clock,
             ),
             hold("[control]", &old.control_socket, &mut new.control_socket),
             hold("[metrics]", &old.metrics, &mut new.metrics),

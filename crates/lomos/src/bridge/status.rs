@@ -2,30 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use lomos_goose::StreamId;
-use lomos_stream::{Alarm, Instant, PublishedStream, Reason, SubscribedStream};
+use lomos_link::{Loss, Queue};
+use lomos_stream::{Alarm, Instant, Reason};
 use serde::{Deserialize, Serialize};
 
+use super::hints;
 use super::journal::JournalCounts;
-use super::{Ports, Settings, hints};
+use super::remote::{Snapshot, State};
 use crate::text::{count, safe};
-
-/// What the frame thread copies out.
-pub(super) struct Snapshot {
-    pub(super) now: Instant,
-    pub(super) started: Instant,
-    pub(super) settings: Arc<Settings>,
-    pub(super) ports: Arc<Ports>,
-    pub(super) signed: lomos_stream::Counts,
-    pub(super) verified: lomos_stream::Counts,
-    pub(super) published: Vec<PublishedStream>,
-    pub(super) subscribed: Vec<SubscribedStream>,
-    pub(super) journal: Option<JournalCounts>,
-    pub(super) reload_error: Option<String>,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Status {
@@ -51,6 +38,9 @@ pub struct Port {
     pub link: bool,
     pub kernel_drops: u64,
     pub send_drops: u64,
+    /// Frames lost in the box, by cause and then by class. An older bridge does not give this.
+    #[serde(default)]
+    pub lost: BTreeMap<String, BTreeMap<String, u64>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -109,8 +99,9 @@ pub struct Notice {
 }
 
 impl Status {
-    pub(super) fn of(snapshot: Snapshot) -> Self {
-        let Snapshot { now, settings, ports, .. } = &snapshot;
+    pub(super) fn of(snapshot: Snapshot, state: &State) -> Self {
+        let now = &snapshot.now;
+        let settings = state.settings();
         let labels: HashMap<&StreamId, Option<&str>> = settings.listed().collect();
         let wall_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let moment = |at: Instant| Moment {
@@ -166,14 +157,9 @@ impl Status {
             alarms: notices(&stream.alarms),
             hint: hints::subscribed(stream, settings.config.udp.record_port, *now),
         });
-        let ports =
-            [("device", &ports.device), ("network", &ports.network)].map(|(role, port)| Port {
-                role: role.into(),
-                name: port.interface().name().into(),
-                link: port.interface().has_link(),
-                kernel_drops: port.receive_drops(),
-                send_drops: port.send_drops(),
-            });
+        let loss_alarms = state.loss_alarms.update(&state.ports);
+        let ports = [("device", &state.ports.device), ("network", &state.ports.network)]
+            .map(|(role, port)| Port::of(role, port));
 
         let notice = |alarm: &str, message| Notice { alarm: alarm.into(), message };
         let mut alarms: Vec<_> = ports
@@ -182,7 +168,7 @@ impl Status {
             .map(|port| notice("link-down", format!("{} has no link", port.name)))
             .collect();
         alarms.extend(
-            snapshot.reload_error.iter().map(|error| {
+            state.reload_error().iter().map(|error| {
                 notice("reload-failed", format!("the old configuration stays: {error}"))
             }),
         );
@@ -190,9 +176,10 @@ impl Status {
         alarms.extend(lost.map(|lost| {
             notice("journal-lost", format!("the journal has lost {}", count(lost, "state change")))
         }));
+        alarms.extend(loss_alarms);
         Self {
             version: env!("CARGO_PKG_VERSION").into(),
-            uptime_seconds: (*now - snapshot.started).as_secs_f64(),
+            uptime_seconds: (*now - state.started).as_secs_f64(),
             signed: Counts::of(&snapshot.signed),
             verified: Counts::of(&snapshot.verified),
             published: published.collect(),
@@ -212,6 +199,22 @@ impl Status {
                 .chain(&self.subscribed)
                 .map(|stream| stream.alarms.len())
                 .sum::<usize>()
+    }
+}
+
+impl Port {
+    fn of(role: &str, port: &lomos_link::Port) -> Self {
+        let losses = port.losses();
+        let by_class =
+            |loss| Queue::ALL.map(|queue| (queue.name().into(), losses.get(loss, queue))).into();
+        Self {
+            role: role.into(),
+            name: port.interface().name().into(),
+            link: port.had_link(),
+            kernel_drops: losses.total(Loss::KernelDrop),
+            send_drops: losses.send_drops(),
+            lost: Loss::ALL.map(|loss| (loss.name().into(), by_class(loss))).into(),
+        }
     }
 }
 
@@ -279,7 +282,7 @@ impl fmt::Display for Status {
             span(self.uptime_seconds),
             count(self.alarm_count() as u64, "alarm")
         )?;
-        for Port { role, name, link, kernel_drops, send_drops } in &self.ports {
+        for Port { role, name, link, kernel_drops, send_drops, lost } in &self.ports {
             let link = if *link { "link up" } else { "NO LINK" };
             writeln!(
                 f,
@@ -287,6 +290,14 @@ impl fmt::Display for Status {
                 format!("{role} port"),
                 safe(name)
             )?;
+            for (cause, classes) in lost {
+                let occurred = classes.iter().rev().filter(|&(_, &count)| count > 0);
+                let counts: Vec<_> =
+                    occurred.map(|(class, count)| format!("{count} {class}")).collect();
+                if !counts.is_empty() {
+                    writeln!(f, "  {cause:<12}{}", counts.join(", "))?;
+                }
+            }
         }
         writeln!(f, "from device   {}", self.signed.describe("signed"))?;
         writeln!(f, "to device     {}", self.verified.describe("verified"))?;

@@ -6,7 +6,7 @@ use std::sync::mpsc::{SyncSender, TryRecvError, sync_channel};
 use std::thread::{self, Thread};
 
 use anyhow::Result;
-use lomos_link::process::{Schedule, schedule};
+use lomos_link::process::{Schedule, add_niceness, schedule};
 
 pub(super) struct Worker<T> {
     queue: SyncSender<T>,
@@ -24,10 +24,21 @@ impl<T: Send + 'static> Worker<T> {
     pub(super) fn start(
         name: &str,
         capacity: usize,
+        work: impl FnMut(T) + Send + 'static,
+    ) -> Result<Self> {
+        Self::start_with_niceness(name, 0, capacity, work)
+    }
+
+    /// The same, with a change to the thread's nice value if the process may make it.
+    pub(super) fn start_with_niceness(
+        name: &str,
+        niceness: i32,
+        capacity: usize,
         mut work: impl FnMut(T) + Send + 'static,
     ) -> Result<Self> {
         let (queue, items) = sync_channel(capacity);
         let handle = super::spawn(name, move || {
+            _ = add_niceness(niceness);
             _ = schedule(Schedule::Background);
             loop {
                 match items.try_recv() {

@@ -10,15 +10,16 @@ use lomos_sim::Source;
 
 use crate::meter::{Delays, Meter, send_stamped};
 
-const SV_RATE: usize = 4800;
+pub const SV_RATE: usize = 4800;
 
 pub struct Bench {
-    lab: Lab,
-    realtime: &'static str,
+    pub lab: Lab,
+    /// Every bridge's `[realtime]` section.
+    realtime: String,
 }
 
 /// A source whose frames have `len` bytes.
-fn sized(kind: Kind, number: u16, len: usize) -> Source {
+pub fn sized(kind: Kind, number: u16, len: usize) -> Source {
     let mut source = Source::new(kind, number);
     for _ in 0..2 {
         source.data_len = source.data_len + len - source.clone().event()[0].len();
@@ -34,20 +35,22 @@ fn stream(
     count: usize,
     rate: usize,
 ) -> Delays {
-    pace(count, rate as f64, |_| send_stamped(publisher, &mut source.event()[0]));
+    pace(count, rate as f64, |_| send_stamped(publisher, &mut source.event()));
     meter.read(count)
 }
 
 impl Bench {
-    pub fn new(program: &Path, realtime: bool) -> Self {
+    pub fn new(program: &Path, realtime: bool, polls: bool) -> Self {
         let lab = Lab::new(program);
         lab.keygen(&["a"]);
-        Self { lab, realtime: if realtime { "[realtime]\npriority = 50\n" } else { "" } }
+        let priority = if realtime { "priority = 50\n" } else { "" };
+        let poll = if polls { "poll = true\n" } else { "" };
+        Self { lab, realtime: format!("[realtime]\n{priority}{poll}") }
     }
 
     /// A bridge that signs and enforces these streams or, given none, only forwards.
     fn bridge(&self, station: &Station, publishes: &[Source], subscribes: &[Source]) -> Bridge {
-        let mut sections = String::from(self.realtime);
+        let mut sections = self.realtime.clone();
         sections.extend(publishes.iter().map(|source| section("publish", &source.stream(), "")));
         sections.extend(
             subscribes
@@ -62,7 +65,8 @@ impl Bench {
         self.lab.start(station)
     }
 
-    fn pair(&self, [a, b]: &[Station; 2], sources: &[Source]) -> [Bridge; 2] {
+    /// A signer and a verifier.
+    pub fn pair(&self, [a, b]: &[Station; 2], sources: &[Source]) -> [Bridge; 2] {
         let bridges = [self.bridge(b, &[], sources), self.bridge(a, sources, &[])];
         sleep(Duration::from_millis(300 + 5 * sources.len() as u64));
         let [verifier, signer] = bridges;
@@ -116,17 +120,17 @@ impl Bench {
         let (goose, sv) = frames.split_at_mut(100);
         let at_start = bridges.each_ref().map(Bridge::cpu_time);
         pace(seconds * SV_RATE, SV_RATE as f64, |index| {
-            sv.iter_mut().for_each(|frame| send_stamped(&publisher, frame));
+            send_stamped(&publisher, sv);
             // Each GOOSE stream sends once a second, and never the same data twice.
             if index % 48 == 0 {
-                send_stamped(&publisher, &mut goose[index / 48 % 100]);
+                send_stamped(&publisher, &mut goose[index / 48 % 100..][..1]);
             }
         });
-        let delays = meter.read(seconds * (100 + SV_RATE * usize::from(streams)));
-        println!(
-            "{streams} SV streams and 100 GOOSE streams for {seconds} s\n{}\n{delays}",
-            Delays::HEADINGS
-        );
+        let (goose, sv): (Vec<_>, _) = meter.arrivals().partition(|arrival| arrival.is_goose);
+        println!("{streams} SV streams and 100 GOOSE streams for {seconds} s");
+        println!("{:6}{}", "", Delays::HEADINGS);
+        println!("GOOSE {}", Delays::of(goose.into_iter(), seconds * 100));
+        println!("SV    {}", Delays::of(sv.into_iter(), seconds * SV_RATE * usize::from(streams)));
         for ((role, bridge), at_start) in ["signer", "verifier"].iter().zip(&bridges).zip(at_start)
         {
             let cores = (bridge.cpu_time() - at_start).as_secs_f64() / seconds as f64;
@@ -244,7 +248,7 @@ fn round_trips(hosts: &[&Host], sources: &[Source]) -> Delays {
     // hosts would fill two cores.
     pace(TRIPS, 10.0, |trip| {
         request[ASKED] = 1 + (trip % (hosts.len() - 1)) as u8;
-        send_stamped(&meter.tap, &mut request);
+        send_stamped(&meter.tap, std::slice::from_mut(&mut request));
     });
     meter.read(TRIPS)
 }

@@ -4,11 +4,13 @@
 mod experiments;
 #[cfg(target_os = "linux")]
 mod meter;
+#[cfg(target_os = "linux")]
+mod overload;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, ValueEnum};
 
 /// Measures live bridges in network namespaces. It needs root.
 #[derive(Parser)]
@@ -23,6 +25,9 @@ struct Cli {
     /// Give the bridges' frame threads real-time priority
     #[arg(long, global = true)]
     realtime: bool,
+    /// Let the bridges poll for frames
+    #[arg(long, global = true)]
+    poll: bool,
     #[command(subcommand)]
     experiment: Option<Experiment>,
 }
@@ -42,6 +47,14 @@ enum Experiment {
         #[arg(long, default_value_t = 60)]
         seconds: usize,
     },
+    /// Loss and delay of trips while other traffic overloads the bridges or the link
+    Overload {
+        /// Which overloads [default: all]
+        causes: Vec<Cause>,
+        /// How many trips, at 100 a second
+        #[arg(long, default_value_t = 2000)]
+        trips: usize,
+    },
     /// The time from a killed bridge being ready again to the delivery of an event
     Restart,
     /// Loss, delay and memory of an SV stream under 20,000 forgeries a second
@@ -50,17 +63,36 @@ enum Experiment {
     Hosts,
 }
 
+/// What overloads a bridge.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Cause {
+    /// 20 SV streams, more than two cores can sign and verify
+    Cpu,
+    /// 3 SV streams on a link of 100 Mbit/s
+    Sv,
+    /// 120 Mbit/s of unrelated UDP on that link
+    Udp,
+    /// A TCP connection in merged frames on that link
+    Tcp,
+    /// Forged GOOSE, as fast as one thread sends it
+    Forgeries,
+}
+
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let beside = || std::env::current_exe().unwrap_or_default().with_file_name("lomos");
     let program = cli.program.unwrap_or_else(beside);
     #[cfg(target_os = "linux")]
     if lomos_lab::is_possible() {
-        let bench = experiments::Bench::new(&program, cli.realtime);
+        let bench = experiments::Bench::new(&program, cli.realtime, cli.poll);
         match cli.experiment.unwrap_or(Experiment::Delay) {
             Experiment::Delay => bench.sv_delay(),
             Experiment::Pmu => bench.pmu_delay(),
             Experiment::Load { streams, seconds } => bench.load(streams, seconds),
+            Experiment::Overload { causes, trips } => {
+                let causes = if causes.is_empty() { Cause::value_variants() } else { &causes };
+                causes.iter().for_each(|&cause| overload::run(&bench, cause, trips))
+            }
             Experiment::Restart => bench.restart(),
             Experiment::Flood => bench.flood(),
             Experiment::Hosts => bench.hosts(),

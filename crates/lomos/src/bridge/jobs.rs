@@ -1,0 +1,59 @@
+//! The slow work of the publisher and the subscriber, on three threads so that none queues behind a
+//! kind that is less urgent.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use getrandom::SysRng;
+use lomos_stream::{Class, PublisherJob, SubscriberJob};
+
+use super::inbox::Inbox;
+use super::remote::Mail;
+use super::worker::Worker;
+
+/// More than the publisher and the subscriber ever have out at once.
+const MAX_JOBS: usize = 16;
+
+#[expect(clippy::large_enum_variant, reason = "boxing would allocate on the frame thread")]
+pub(super) enum Job {
+    Publisher(PublisherJob),
+    Subscriber(SubscriberJob),
+}
+
+pub(super) struct Workers {
+    /// Checks and answers.
+    signatures: Worker<Job>,
+    trip_builds: Worker<Job>,
+    /// Builds for samples, and wipes.
+    builds: Worker<Job>,
+}
+
+impl Workers {
+    pub(super) fn start(inbox: &Arc<Inbox<Mail>>) -> Result<Self> {
+        let start = |name, niceness| {
+            let inbox = inbox.clone();
+            Worker::start_with_niceness(name, niceness, MAX_JOBS, move |mut job| {
+                match &mut job {
+                    Job::Publisher(job) => job.run(&mut SysRng),
+                    Job::Subscriber(job) => job.run(),
+                }
+                inbox.post(Mail::Finished(job));
+            })
+        };
+        // On a busy CPU, work that a trip may wait for gets three times the share of the rest.
+        Ok(Self {
+            signatures: start("signatures", -5)?,
+            trip_builds: start("trip-builds", -5)?,
+            builds: start("builds", 0)?,
+        })
+    }
+
+    pub(super) fn offer(&self, job: Job) {
+        let worker = match &job {
+            Job::Publisher(job) if job.class() == Class::Trip => &self.trip_builds,
+            Job::Publisher(job) if job.is_build() => &self.builds,
+            _ => &self.signatures,
+        };
+        worker.offer(job);
+    }
+}
