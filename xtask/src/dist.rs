@@ -1,7 +1,7 @@
 //! A tarball and a Debian package for each architecture. Both hold the same tree of files.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
@@ -37,12 +37,10 @@ pub fn run(args: &Args) -> Result<()> {
     shell::require(&[("dpkg-deb", "dpkg"), ("tar", "tar"), ("gzip", "gzip")])?;
     let both = vec![Architecture::Armhf, Architecture::Amd64];
     let out = shell::target_dir()?.join("dist");
-    let (work, manual) = (out.join("work"), out.join("work/manual"));
+    let work = out.join("work");
+    let manual = work.join("manual");
     shell::fresh_folder(&work)?;
-    let mut write_manual = shell::cargo();
-    write_manual.args(["run", "--locked", "--package=lomos", "--features=manual", "--", "manual"]);
-    shell::run(write_manual.arg(&manual))?;
-    shell::run(Command::new("gzip").arg("-9nr").arg(manual.join("man")))?;
+    write_manual(&manual)?;
 
     for architecture in args.architecture.map_or(both, |one| vec![one]) {
         let (name, target) = match architecture {
@@ -50,28 +48,12 @@ pub fn run(args: &Args) -> Result<()> {
             Architecture::Amd64 => ("amd64", Target::amd64()?),
         };
         let tree = work.join(name);
-        stage(&tree, &target, &manual)?;
-        let [tarball, deb] =
-            [format!("lomos-{VERSION}-{name}.tar.gz"), format!("lomos_{VERSION}_{name}.deb")];
-        let mut tar = Command::new("tar");
-        tar.args([
-            "--create",
-            "--gzip",
-            "--sort=name",
-            "--owner=0",
-            "--group=0",
-            "--numeric-owner",
-        ]);
-        shell::run(
-            tar.current_dir(&tree)
-                .arg("--file")
-                .arg(work.join(&tarball))
-                .args(["etc", "lib", "usr"]),
-        )?;
+        let tarball = format!("lomos-{VERSION}-{name}.tar.gz");
+        let deb = format!("lomos_{VERSION}_{name}.deb");
+        stage(&tree, &cross::release(&target)?, &target, Some(&manual))?;
+        write_tarball(&tree, &work.join(&tarball))?;
         add_control_files(&tree, name, &args.maintainer)?;
-        let mut dpkg_deb = Command::new("dpkg-deb");
-        dpkg_deb.args(["--root-owner-group", "-Zxz", "--build"]).arg(&tree).arg(work.join(&deb));
-        shell::output(&mut dpkg_deb)?;
+        write_deb(&tree, "xz", &work.join(&deb))?;
         for file in [tarball, deb] {
             fs::rename(work.join(&file), out.join(&file))?;
             println!("{}", out.join(file).display());
@@ -80,14 +62,49 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(fs::remove_dir_all(work)?)
 }
 
-/// Lays out the files as they are installed.
-fn stage(tree: &Path, target: &Target, manual: &Path) -> Result<()> {
+/// Packages an amd64 `program` in the scratch folder `work`, for a test. Returns the .deb's path.
+///
+/// It is not compressed, and lacks the man pages and completions, which need a build of their own.
+pub fn test_deb(program: &Path, work: &Path) -> Result<PathBuf> {
+    let tree = work.join("amd64");
+    let deb = work.join("lomos.deb");
+    stage(&tree, program, &Target::amd64()?, None)?;
+    add_control_files(&tree, "amd64", MAINTAINER)?;
+    write_deb(&tree, "none", &deb)?;
+    Ok(deb)
+}
+
+/// Writes the man pages and shell completions into the folder `manual`.
+fn write_manual(manual: &Path) -> Result<()> {
+    let mut cargo = shell::cargo();
+    cargo.args(["run", "--locked", "--package=lomos", "--features=manual", "--", "manual"]);
+    shell::run(cargo.arg(manual))?;
+    shell::run(Command::new("gzip").arg("-9nr").arg(manual.join("man")))
+}
+
+fn write_tarball(tree: &Path, tarball: &Path) -> Result<()> {
+    let mut tar = Command::new("tar");
+    tar.args(["--create", "--gzip", "--sort=name", "--owner=0", "--group=0", "--numeric-owner"]);
+    shell::run(tar.current_dir(tree).arg("--file").arg(tarball).args(["etc", "lib", "usr"]))
+}
+
+fn write_deb(tree: &Path, compression: &str, deb: &Path) -> Result<()> {
+    let mut dpkg_deb = Command::new("dpkg-deb");
+    dpkg_deb.arg("--root-owner-group").arg(format!("-Z{compression}"));
+    shell::output(dpkg_deb.arg("--build").arg(tree).arg(deb))?;
+    Ok(())
+}
+
+/// Lays out the files as they are installed. Those in `etc` are also in `debian/conffiles`.
+fn stage(tree: &Path, program: &Path, target: &Target, manual: Option<&Path>) -> Result<()> {
     let source = |path| shell::root().join(path);
     for (from, to) in [
-        (cross::release(target)?, "usr/bin/lomos"),
+        (program.to_owned(), "usr/bin/lomos"),
+        (source("packaging/needrestart.conf"), "etc/needrestart/conf.d/lomos.conf"),
+        (source("packaging/ptp4l.conf"), "etc/lomos/ptp4l.conf"),
         (source("packaging/lomos.service"), "lib/systemd/system/lomos.service"),
+        (source("packaging/lomos-ptp.service"), "lib/systemd/system/lomos-ptp.service"),
         (source("packaging/lomos.sysusers"), "usr/lib/sysusers.d/lomos.conf"),
-        (manual.join("."), "usr/share/."),
         (source("docs"), "usr/share/doc/lomos/docs"),
         (source("LICENSE"), "usr/share/doc/lomos/LICENSE"),
         (source("tools/wireshark/lomos.lua"), "usr/share/lomos/lomos.lua"),
@@ -96,7 +113,9 @@ fn stage(tree: &Path, target: &Target, manual: &Path) -> Result<()> {
         fs::create_dir_all(tree.join(folder))?;
         shell::run(Command::new("cp").arg("-R").arg(from).arg(tree.join(to)))?;
     }
-    fs::create_dir_all(tree.join("etc/lomos"))?;
+    if let Some(manual) = manual {
+        shell::run(Command::new("cp").arg("-R").arg(manual.join(".")).arg(tree.join("usr/share")))?;
+    }
     fs::write(tree.join("usr/share/doc/lomos/copyright"), copyright(target)?)?;
     // Whatever the umask was.
     shell::run(Command::new("chmod").args(["-R", "u=rwX,go=rX"]).arg(tree))
