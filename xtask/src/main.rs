@@ -5,6 +5,7 @@ mod cross;
 mod dist;
 mod fuzz;
 mod mutate;
+mod service;
 mod shell;
 mod target;
 mod wire;
@@ -22,6 +23,7 @@ enum Task {
     Mutate(mutate::Args),
     Wire(wire::Args),
     Dist(dist::Args),
+    Service(service::Args),
     Arm(arm::Args),
 }
 
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
         Task::Mutate(args) => mutate::run(&args),
         Task::Wire(args) => wire::run(&args),
         Task::Dist(args) => dist::run(&args),
+        Task::Service(args) => service::run(&args),
         Task::Arm(args) => arm::run(&args),
     };
     match outcome {
