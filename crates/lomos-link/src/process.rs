@@ -49,7 +49,7 @@ pub enum Schedule {
     /// Its usual share, in short turns that start soon after it wakes (from Linux 6.12).
     Prompt,
     /// Its usual share, but it never pushes another thread off a CPU when it wakes. Its turns are
-    /// longer than the usual ones, so any thread that wakes can end them (from Linux 6.12).
+    /// short, but longer than those of a `Prompt` thread, which can so end them (from Linux 6.12).
     Background,
 }
 
@@ -67,8 +67,8 @@ pub fn schedule(how: Schedule) -> io::Result<()> {
         }
         Schedule::Prompt => attributes.sched_runtime = 100_000,
         Schedule::Background => {
-            (attributes.sched_policy, attributes.sched_runtime) =
-                (libc::SCHED_BATCH as u32, 5_000_000)
+            attributes.sched_policy = libc::SCHED_BATCH as u32;
+            attributes.sched_runtime = 300_000;
         }
     }
     // SAFETY: the pointer is to a struct of the size that it states.

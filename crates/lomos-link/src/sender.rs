@@ -19,14 +19,18 @@ const TRAFFIC_BYTES: [usize; Class::ALL.len()] = [2 << 20, 2 << 20, 512 << 10];
 const RECORD_BYTES: usize = 512 << 10;
 /// How long to leave the kernel alone once it has no room. A gigabit link sends 16 full frames in it.
 const RETRY: Duration = Duration::from_micros(200);
+/// How long a frame waits for a batch to fill while others of its class are being handled.
+const GATHERING: Duration = Duration::from_micros(200);
 
 /// How a frame is to be sent.
 #[derive(Clone, Copy, Debug)]
 pub struct Outgoing {
     /// Its priority.
     pub class: Class,
-    /// When it is dropped if it has not left.
-    pub deadline: Instant,
+    /// When it was queued.
+    pub since: Instant,
+    /// How long it may wait before it is dropped.
+    pub patience: Duration,
     /// Whether it is a setup, an answer or a challenge, which the protocol repeats if it is lost.
     pub is_repeated: bool,
 }
@@ -60,9 +64,11 @@ impl Sender {
         self.queues[class as usize].len() > 0 && self.blocked_until[class as usize] <= now
     }
 
-    /// Whether it is ready, with as many frames as one call sends.
+    /// Whether it is ready, with as many frames as one call sends or with one that has waited enough.
     pub fn has_batch(&self, class: Class, now: Instant) -> bool {
-        self.queues[class as usize].len() >= BATCH && self.is_ready(class, now)
+        let queue = &self.queues[class as usize];
+        let is_due = queue.front().is_some_and(|(_, oldest)| now - oldest.since >= GATHERING);
+        (is_due || queue.len() >= BATCH) && self.is_ready(class, now)
     }
 
     /// When it will next be ready for some class, if anything is queued.
@@ -77,7 +83,7 @@ impl Sender {
             return;
         }
         let queue = &mut self.queues[class as usize];
-        let is_in_time = |outgoing: &Outgoing| now < outgoing.deadline;
+        let is_in_time = |outgoing: &Outgoing| now - outgoing.since < outgoing.patience;
         while queue.front().is_some_and(|(_, outgoing)| !is_in_time(outgoing)) {
             queue.pop().into_iter().for_each(|late| count_unsent(&self.port, late));
         }

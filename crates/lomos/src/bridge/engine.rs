@@ -14,6 +14,7 @@ use lomos_link::process::{self, Schedule};
 use lomos_link::{Clock, Poller, Receiver};
 use lomos_stream::{Class, Instant, Sorter, Turns};
 
+use super::courtesy::Courtesy;
 use super::inbox::Inbox;
 use super::log::Log;
 use super::outputs::Side;
@@ -22,7 +23,7 @@ use super::remote::{Mail, Remote, State};
 use super::{Ports, now, spawn};
 
 /// How much more of a busy CPU the frame thread gets than other programs, as a change of nice value.
-const NICENESS: i32 = -10;
+const NICENESS: i32 = -20;
 
 pub(super) struct Engine {
     protocol: Protocol,
@@ -68,7 +69,9 @@ impl Engine {
         let sockets = ports.both().into_iter().flat_map(|port| port.fds());
         let mut poller = Poller::new([inbox.waker.as_fd()].into_iter().chain(sockets));
         let mut clock = Clock::default();
+        let mut courtesy = Courtesy::new();
         while self.protocol.is_running() {
+            courtesy.offer_cpu();
             if clock.has_slept() {
                 self.protocol.restart()?;
             }
@@ -81,6 +84,7 @@ impl Engine {
                 continue;
             }
             poller.wait(self.time_to_sleep());
+            courtesy = Courtesy::new();
             if poller.is_ready(0) {
                 inbox.waker.clear();
             }

@@ -7,12 +7,15 @@ use anyhow::Result;
 use getrandom::SysRng;
 use lomos_stream::{Class, PublisherJob, SubscriberJob};
 
+use super::courtesy::Courtesy;
 use super::inbox::Inbox;
 use super::remote::Mail;
 use super::worker::Worker;
 
 /// More than the publisher and the subscriber ever have out at once.
 const MAX_JOBS: usize = 16;
+/// How many SHA-256 blocks a build hashes in one step. Fewer would leave vector lanes empty.
+const STEP_BLOCKS: usize = 10_000;
 
 #[expect(clippy::large_enum_variant, reason = "boxing would allocate on the frame thread")]
 pub(super) enum Job {
@@ -34,16 +37,22 @@ impl Workers {
             let inbox = inbox.clone();
             Worker::start_with_niceness(name, niceness, MAX_JOBS, move |mut job| {
                 match &mut job {
-                    Job::Publisher(job) => job.run(&mut SysRng),
+                    Job::Publisher(job) => {
+                        let mut courtesy = Courtesy::new();
+                        while !job.step(STEP_BLOCKS, &mut SysRng) {
+                            courtesy.offer_cpu();
+                        }
+                    }
                     Job::Subscriber(job) => job.run(),
                 }
                 inbox.post(Mail::Finished(job));
             })
         };
-        // On a busy CPU, work that a trip may wait for gets three times the share of the rest.
+        // On a busy CPU, work that a trip may wait for gets nine times the share of the rest, and
+        // the frame thread nine times that.
         Ok(Self {
-            signatures: start("signatures", -5)?,
-            trip_builds: start("trip-builds", -5)?,
+            signatures: start("signatures", -10)?,
+            trip_builds: start("trip-builds", -10)?,
             builds: start("builds", 0)?,
         })
     }

@@ -6,6 +6,7 @@
 
 mod cable;
 pub mod control;
+mod courtesy;
 mod discipline;
 mod engine;
 mod hints;

@@ -142,7 +142,7 @@ impl Outputs {
         let limits = self.limits_towards(to);
         // A late setup or answer is still of use, where a late sample is not.
         let patience = if is_repeated { limits.max_wait } else { limits.patience(class) };
-        let outgoing = Outgoing { class, deadline: now + patience, is_repeated };
+        let outgoing = Outgoing { class, since: now, patience, is_repeated };
         self.senders[to as usize].push(frame, outgoing);
     }
 }
