@@ -14,6 +14,8 @@ use serde_json::Value;
 pub struct Bridge {
     child: Child,
     lines: Receiver<String>,
+    /// Its log up to `ready:`.
+    pub start_log: String,
     program: PathBuf,
     socket: PathBuf,
 }
@@ -26,8 +28,8 @@ impl Bridge {
         thread::spawn(move || {
             log.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
-        let bridge = Self { child, lines, program, socket };
-        bridge.await_line("ready:");
+        let mut bridge = Self { child, lines, start_log: String::new(), program, socket };
+        bridge.start_log = bridge.await_line("ready:");
         bridge
     }
 

@@ -75,6 +75,11 @@ impl Host {
         other.ip(&format!("link set {its_interface} up"));
     }
 
+    /// Moves an interface from here to `other`.
+    pub fn hand_over(&self, interface: &str, other: &Self) {
+        self.ip(&format!("link set {interface} netns {}", other.name));
+    }
+
     /// A command that runs here, as the very process that is started.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new("ip");

@@ -7,6 +7,7 @@
 mod bridge;
 mod flood;
 mod host;
+mod ptp;
 mod tap;
 
 use std::fs;
@@ -19,6 +20,7 @@ pub use bridge::Bridge;
 pub use flood::Forger;
 pub use host::{Host, Switch};
 use lomos_goose::StreamId;
+pub use ptp::Ptp4l;
 pub use tap::{Tap, pace};
 use tempfile::TempDir;
 
@@ -100,10 +102,10 @@ impl Lab {
         }
     }
 
-    /// Writes a station's configuration: `top` above the ports, and `sections` below.
+    /// Writes a station's configuration: `top` at its top, and `sections` at the end of `[ports]`.
     pub fn configure(&self, station: &Station, top: &str, sections: &str) {
         let fixed = format!(
-            "[ports]\ndevice = 'inner'\nnetwork = 'outer'\nspeed = '10G'\n[control]\nsocket = '{}.sock'",
+            "[control]\nsocket = '{}.sock'\n[ports]\ndevice = 'inner'\nnetwork = 'outer'\nspeed = '10G'",
             station.name
         );
         fs::write(

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use lomos_goose::Kind;
-use lomos_stream::{Construction, Placement, PublisherConfig, Signing, SubscriberConfig};
+use lomos_stream::{Construction, Placement, PublisherConfig, Queueing, Signing, SubscriberConfig};
 
 use crate::{Dice, Framing, Key, Network, Pace, Source, Tally, World, ms, subscriber_config, us};
 
@@ -80,6 +80,7 @@ fn any_publisher(key: Key, sources: &[Source], dice: &mut Dice) -> PublisherConf
         config.streams.extend(sources.iter().map(|source| (source.stream(), signing)));
     }
     config.reserve = dice.percent(40);
+    config.queueing = dice.percent(75).then(Queueing::default);
     config.network.path_mtu = dice.pick(&[None, Some(576), Some(1280)]);
     config
 }
@@ -90,6 +91,7 @@ impl Run {
         let mut config = subscriber_config(&[ROGUE], &[Source::new(Kind::Goose, 99)]);
         config.max_delay = world.dice.pick(&[ms(250), ms(1000)]);
         config.anchor_life = world.dice.pick(&[config.anchor_life, 4 * config.max_delay]);
+        config.queueing = world.dice.percent(75).then(Queueing::default);
 
         let (signers, mut sources) = (world.dice.pick(&[1, 1, 2]), Vec::new());
         for signer in 0..signers {
@@ -178,10 +180,19 @@ impl Run {
             294..312 => world.network = Network::hostile(self.max_delay, &mut world.dice),
             312..320 => {
                 let build = world.dice.pick(&[ms(1), ms(5), ms(300)]);
-                world.pace = Pace { build, signature: world.dice.pick(&[us(50), ms(3), ms(80)]) };
+                let signature = world.dice.pick(&[us(50), ms(3), ms(80)]);
+                let message = world.dice.pick(&[ms(0), us(50), ms(5)]);
+                world.pace = Pace { build, signature, message };
             }
             320 if world.dice.percent(25) => world.run_for(Duration::from_secs(70)),
-            321..360 => self.replay(6),
+            321..327 => {
+                let stall = world.dice.span(2 * self.max_delay);
+                match world.dice.percent(50) {
+                    true => world.stall_signer(signer, stall),
+                    false => world.stall_verifier(verifier, stall),
+                }
+            }
+            327..360 => self.replay(6),
             _ => {
                 let forger = source.forger();
                 self.forge(forger);

@@ -10,6 +10,7 @@
 //! Nothing here reads a clock or the system's entropy, so a seed repeats its run exactly.
 #![forbid(unsafe_code)]
 
+mod bridge;
 mod device;
 mod dice;
 pub mod figures;
@@ -25,6 +26,7 @@ mod world;
 
 use std::time::Duration;
 
+pub use bridge::Pace;
 pub use device::Device;
 pub use dice::Dice;
 pub use framing::{Framing, rewrite};
@@ -34,7 +36,7 @@ pub use network::{Network, Part};
 pub use oracle::Tally;
 pub use rig::{Rig, publisher_config, subscriber_config};
 pub use traffic::Source;
-pub use world::{Pace, World};
+pub use world::World;
 
 /// Ethernet frames in the order of their sending.
 pub type Frames = Vec<Vec<u8>>;

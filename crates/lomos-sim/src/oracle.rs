@@ -45,6 +45,7 @@ impl AddAssign for Tally {
 struct Published {
     streams: Vec<StreamId>,
     len: usize,
+    arrived: Duration,
     signed: Option<Signed>,
 }
 
@@ -53,6 +54,7 @@ struct Signed {
     key: KeyId,
     /// Its place among all signed messages.
     order: u64,
+    /// From when its age counts.
     at: Duration,
     is_short: bool,
 }
@@ -71,12 +73,17 @@ pub(crate) struct Oracle {
 
 impl Oracle {
     /// Notes a message from a device, and returns its number.
-    pub(crate) fn publish(&mut self, source: &Source, frames: &Frames) -> usize {
+    pub(crate) fn publish(&mut self, source: &Source, frames: &Frames, now: Duration) -> usize {
         let content = Device::message(frames).expect("a source sends messages");
         let earlier = self.by_content.insert(content, self.messages.len());
         assert!(earlier.is_none(), "the run publishes one message twice");
         let len = frames[0].len();
-        self.messages.push(Published { streams: source.streams(), len, signed: None });
+        self.messages.push(Published {
+            streams: source.streams(),
+            len,
+            arrived: now,
+            signed: None,
+        });
         self.messages.len() - 1
     }
 
@@ -108,7 +115,12 @@ impl Oracle {
             self.tally.signed += 1;
             let is_short = inline.is_some_and(|(_, claim)| claim.form == Form::TriLeafShort);
             let (key, order) = (config.key.id(), self.tally.signed);
-            message.signed = Some(Signed { key, order, at: now, is_short });
+            let waited = now - message.arrived;
+            let limit = config.queueing.map_or(ms(1000), |queueing| queueing.max_wait);
+            assert!(waited <= limit + limit / 2000, "G5: a message is signed after {waited:?}");
+            // Without queueing, a setup that is made after a frame's arrival cannot date it from then.
+            let at = if config.queueing.is_some() { message.arrived } else { now };
+            message.signed = Some(Signed { key, order, at, is_short });
         }
     }
 

@@ -1,83 +1,16 @@
-//! Bridges, their clocks and their workers, on virtual time.
+//! Bridges on one network, on virtual time.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use lomos_stream::{
-    Instant, Output, Publisher, PublisherConfig, PublisherJob, Sink, Subscriber, SubscriberConfig,
-    SubscriberJob,
+    Class, Instant, Output, Publisher, PublisherConfig, PublisherJob, Reason, Sink, Subscriber,
+    SubscriberConfig, SubscriberJob,
 };
 
+use crate::bridge::{Bridge, Clock, Turn, Worker};
 use crate::oracle::Oracle;
-use crate::{Device, Dice, Frames, Network, Source, Tally, ms, rewrite, us};
-
-/// How long jobs take on a bridge's worker.
-#[derive(Clone, Copy, Debug)]
-pub struct Pace {
-    /// Building or wiping the trees of one setup.
-    pub build: Duration,
-    /// Making or checking one signature.
-    pub signature: Duration,
-}
-
-impl Default for Pace {
-    fn default() -> Self {
-        Self { build: ms(5), signature: us(500) }
-    }
-}
-
-/// A monotonic clock with an origin of its own, up to 100 ppm fast or slow.
-#[derive(Clone, Copy)]
-struct Clock {
-    origin: i128,
-    per_million: i128,
-}
-
-impl Clock {
-    fn new(dice: &mut Dice) -> Self {
-        let origin = dice.span(Duration::from_secs(1000)).as_nanos() as i128;
-        Self { origin, per_million: 1_000_000 + dice.pick(&[-100, -30, 0, 30, 100]) }
-    }
-
-    fn read(self, now: Duration) -> Instant {
-        let elapsed = now.as_nanos() as i128 * self.per_million / 1_000_000;
-        Instant::from_nanos((self.origin + elapsed) as i64)
-    }
-
-    /// The first time at which it reads `reading` or more.
-    fn reaches(self, reading: Instant) -> Duration {
-        let elapsed = (i128::from(reading.as_nanos()) - self.origin).max(0) as u128;
-        Duration::from_nanos((elapsed * 1_000_000).div_ceil(self.per_million as u128) as u64)
-    }
-}
-
-struct Bridge<H, C> {
-    /// `None` while it is down.
-    half: Option<H>,
-    config: C,
-    clock: Clock,
-    /// Counts its starts, so that a killed bridge's jobs die with it.
-    life: u64,
-    /// When its signature worker and its build worker are free.
-    free: [Duration; 2],
-}
-
-impl<H, C> Bridge<H, C> {
-    fn new(config: C, dice: &mut Dice) -> Self {
-        Self { half: None, config, clock: Clock::new(dice), life: 0, free: [ms(0); 2] }
-    }
-
-    fn kill(&mut self) {
-        (self.half, self.life, self.free) = (None, self.life + 1, [ms(0); 2]);
-    }
-
-    /// When a job that is handed out now will be done.
-    fn queue(&mut self, is_build: bool, pace: Pace, now: Duration) -> Duration {
-        let free = &mut self.free[usize::from(is_build)];
-        *free = now.max(*free) + if is_build { pace.build } else { pace.signature };
-        *free
-    }
-}
+use crate::{Device, Dice, Frames, Network, Pace, Source, Tally, rewrite};
 
 /// What lies around a verifier.
 struct Bay {
@@ -92,6 +25,9 @@ enum Event {
     ToVerifier(usize, Vec<u8>),
     SignerJob(usize, u64, Box<PublisherJob>),
     VerifierJob(usize, u64, Box<SubscriberJob>),
+    /// A frame thread may be free again.
+    WakeSigner(usize),
+    WakeVerifier(usize),
 }
 
 /// Signers and enforcing verifiers on one network. Every step panics if it breaks a guarantee.
@@ -177,6 +113,20 @@ impl World {
         self.bays[index].in_hand.clear();
     }
 
+    /// Stops a signer's frame thread for a while. Frames wait for it in the kernel.
+    pub fn stall_signer(&mut self, index: usize, span: Duration) {
+        let signer = &mut self.signers[index];
+        signer.busy_until = signer.busy_until.max(self.now) + span;
+        self.schedule(self.signers[index].busy_until, Event::WakeSigner(index));
+    }
+
+    /// The same for a verifier.
+    pub fn stall_verifier(&mut self, index: usize, span: Duration) {
+        let verifier = &mut self.verifiers[index];
+        verifier.busy_until = verifier.busy_until.max(self.now) + span;
+        self.schedule(self.verifiers[index].busy_until, Event::WakeVerifier(index));
+    }
+
     /// Boots a signer that is down.
     pub fn start_signer(&mut self, index: usize) {
         let signer = &mut self.signers[index];
@@ -210,12 +160,11 @@ impl World {
     /// Gives a signer a message from its device, and returns the message's number.
     pub fn publish(&mut self, signer: usize, source: &mut Source, is_event: bool) -> usize {
         let frames = if is_event { source.event() } else { source.repeat() };
-        let number = self.oracle.publish(source, &frames);
-        self.signer(signer, |publisher, now, sink| {
-            frames
-                .iter()
-                .for_each(|frame| publisher.handle_tagged(frame, number as u64, now, sink));
-        });
+        let number = self.oracle.publish(source, &frames, self.now);
+        for frame in frames {
+            self.signers[signer].receive(frame, number as u64, self.now);
+        }
+        self.serve_signer(signer);
         number
     }
 
@@ -233,13 +182,8 @@ impl World {
     pub fn run_for(&mut self, span: Duration) {
         let end = self.now + span;
         loop {
-            let signers = self
-                .signers
-                .iter()
-                .map(|signer| Some(signer.clock.reaches(signer.half.as_ref()?.next_deadline()?)));
-            let verifiers = self.verifiers.iter().map(|verifier| {
-                Some(verifier.clock.reaches(verifier.half.as_ref()?.next_deadline()?))
-            });
+            let signers = self.signers.iter().map(|it| it.timer(Publisher::next_deadline));
+            let verifiers = self.verifiers.iter().map(|it| it.timer(Subscriber::next_deadline));
             let timers = signers.chain(verifiers).zip(0..);
             let timer = timers.filter_map(|(at, index)| Some((at?, index))).min();
             let event = self.events.first_key_value().map(|(&(at, _), _)| at);
@@ -272,12 +216,12 @@ impl World {
     fn tick(&mut self, index: usize) {
         let (deadline, clock) = match index.checked_sub(self.signers.len()) {
             None => {
-                self.signer(index, |publisher, now, sink| publisher.tick(now, sink));
+                self.call_signer(index, |publisher, now, sink| publisher.tick(now, sink));
                 let signer = &self.signers[index];
                 (signer.half.as_ref().and_then(Publisher::next_deadline), signer.clock)
             }
             Some(index) => {
-                self.verifier(index, |subscriber, now, sink| subscriber.tick(now, sink));
+                self.call_verifier(index, |subscriber, now, sink| subscriber.tick(now, sink));
                 let verifier = &self.verifiers[index];
                 (verifier.half.as_ref().and_then(Subscriber::next_deadline), verifier.clock)
             }
@@ -286,14 +230,23 @@ impl World {
     }
 
     fn happen(&mut self, event: Event) {
+        let free_at = match event {
+            Event::ToSigner(index, _) | Event::SignerJob(index, ..) => {
+                self.signers[index].busy_until
+            }
+            Event::VerifierJob(index, ..) => self.verifiers[index].busy_until,
+            _ => self.now,
+        };
         match event {
+            _ if self.now < free_at => self.schedule(free_at, event),
             Event::ToSigner(index, frame) => self.signer(index, |half, _, _| half.hear(&frame)),
             Event::ToVerifier(index, frame) if self.verifiers[index].half.is_some() => {
                 self.oracle.tally.arrived += 1;
                 let (tag, bay) = (self.oracle.tally.arrived, &mut self.bays[index]);
                 let frame = if bay.is_behind_router { rewrite(&frame) } else { frame };
                 bay.in_hand.insert(tag);
-                self.verifier(index, |half, now, sink| half.handle_tagged(&frame, tag, now, sink));
+                self.verifiers[index].receive(frame, tag, self.now);
+                self.serve_verifier(index);
             }
             Event::SignerJob(index, life, job) if life == self.signers[index].life => {
                 self.signer(index, |publisher, now, sink| publisher.finish(*job, now, sink));
@@ -301,7 +254,28 @@ impl World {
             Event::VerifierJob(index, life, job) if life == self.verifiers[index].life => {
                 self.verifier(index, |subscriber, now, sink| subscriber.finish(*job, now, sink));
             }
+            Event::WakeSigner(index) => self.serve_signer(index),
+            Event::WakeVerifier(index) => self.serve_verifier(index),
             _ => {}
+        }
+    }
+
+    /// Takes turns until the frame thread is busy or has nothing left.
+    fn serve_signer(&mut self, index: usize) {
+        while let Some(turn) = self.signers[index].next_turn(Publisher::is_behind, self.now) {
+            self.call_signer(index, |half, now, sink| match turn {
+                Turn::Handle(it) => half.handle_arrived(&it.frame, it.tag, it.arrived, now, sink),
+                Turn::CatchUp => half.catch_up(now, sink),
+            });
+        }
+    }
+
+    fn serve_verifier(&mut self, index: usize) {
+        while let Some(turn) = self.verifiers[index].next_turn(Subscriber::is_behind, self.now) {
+            self.call_verifier(index, |half, now, sink| match turn {
+                Turn::Handle(it) => half.handle_arrived(&it.frame, it.tag, it.arrived, now, sink),
+                Turn::CatchUp => half.catch_up(now, sink),
+            });
         }
     }
 
@@ -311,10 +285,30 @@ impl World {
         index: usize,
         act: impl FnOnce(&mut Publisher, Instant, &mut Sink<'_>),
     ) {
+        self.call_signer(index, act);
+        self.serve_signer(index);
+    }
+
+    /// Lets `act` call a verifier that is up, and carries out what comes of it.
+    pub fn verifier(
+        &mut self,
+        index: usize,
+        act: impl FnOnce(&mut Subscriber, Instant, &mut Sink<'_>),
+    ) {
+        self.call_verifier(index, act);
+        self.serve_verifier(index);
+    }
+
+    fn call_signer(
+        &mut self,
+        index: usize,
+        act: impl FnOnce(&mut Publisher, Instant, &mut Sink<'_>),
+    ) {
         let Bridge { half: Some(publisher), config, clock, .. } = &mut self.signers[index] else {
             return;
         };
         let (now, mut sent) = (clock.read(self.now), Vec::new());
+        let signed_before = publisher.counts().proved();
         act(publisher, now, &mut |output| {
             let (frame, message) = match output {
                 Output::Forward { frame, tag, .. } => (frame, Some(tag as usize)),
@@ -324,16 +318,24 @@ impl World {
             self.oracle.send(frame, message, config, self.now);
             sent.push(frame.to_vec());
         });
+        let signed = (publisher.counts().proved() - signed_before) as u32;
         for mut job in std::iter::from_fn(|| publisher.next_job(now)).collect::<Vec<_>>() {
             job.run(&mut self.dice.0);
-            let done = self.signers[index].queue(job.is_build(), self.pace, self.now);
+            let worker = match job.class() {
+                Class::Trip => Worker::TripBuilds,
+                _ if job.is_build() => Worker::Builds,
+                _ => Worker::Signatures,
+            };
+            let done = self.signers[index].give_job(worker, self.pace, self.now);
             self.schedule(done, Event::SignerJob(index, self.signers[index].life, job.into()));
+        }
+        if signed > 0 && !self.pace.message.is_zero() {
+            self.stall_signer(index, self.pace.message * signed);
         }
         self.transmit(sent, self.verifiers.len(), Event::ToVerifier);
     }
 
-    /// Lets `act` call a verifier that is up, and carries out what comes of it.
-    pub fn verifier(
+    fn call_verifier(
         &mut self,
         index: usize,
         act: impl FnOnce(&mut Subscriber, Instant, &mut Sink<'_>),
@@ -343,7 +345,12 @@ impl World {
             return;
         };
         let (bay, mut sent) = (&mut self.bays[index], Vec::new());
+        let mut hashed = 0;
         act(subscriber, clock.read(self.now), &mut |output| {
+            hashed += u32::from(matches!(
+                output,
+                Output::Verified(_) | Output::Refused { reason: Reason::BadProof, .. }
+            ));
             match output {
                 Output::Forward { frame, .. } => {
                     if let Some(content) = bay.device.receive(frame) {
@@ -365,8 +372,11 @@ impl World {
         });
         for mut job in std::iter::from_fn(|| subscriber.next_job()).collect::<Vec<_>>() {
             job.run();
-            let done = self.verifiers[index].queue(false, self.pace, self.now);
+            let done = self.verifiers[index].give_job(Worker::Signatures, self.pace, self.now);
             self.schedule(done, Event::VerifierJob(index, self.verifiers[index].life, job.into()));
+        }
+        if hashed > 0 && !self.pace.message.is_zero() {
+            self.stall_verifier(index, self.pace.message * hashed);
         }
         self.transmit(sent, self.signers.len(), Event::ToSigner);
     }

@@ -8,11 +8,15 @@
 //! tshark.arg("-r").arg(corpus.join("pcap/sv_92le_4800.pcap"));
 //! ```
 
+mod machine;
+
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io, thread};
+
+pub use machine::Machine;
 
 /// The directory of real captures and SCL files: `$LOMOS_CORPUS`, or `../shared/corpus` seen from
 /// the workspace.

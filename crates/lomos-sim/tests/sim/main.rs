@@ -9,8 +9,10 @@ mod holding;
 mod memory;
 mod order;
 mod policy;
+mod priority;
 mod records;
 mod runs;
+mod stalls;
 mod supply;
 
 use lomos_goose::{Frame, Kind, Ports};
@@ -54,6 +56,35 @@ fn steady_with(source: &mut Source, edit: impl FnOnce(&mut Signing, &mut Subscri
     rig.settle(std::slice::from_mut(source));
     assert_eq!(rig.refused, []);
     rig
+}
+
+/// The settings of a signer and a verifier that have queues in front of them, as a bridge has.
+fn queueing(key: Key, sources: &[Source]) -> (PublisherConfig, SubscriberConfig) {
+    let mut publisher = publisher_config(key, sources);
+    let mut subscriber = subscriber_config(&[key], sources);
+    publisher.queueing = Some(Queueing::default());
+    subscriber.queueing = Some(Queueing::default());
+    (publisher, subscriber)
+}
+
+/// One such signer and verifier in steady state.
+fn queueing_world(sources: &mut [Source]) -> World {
+    let mut world = World::new(1);
+    let (publisher, subscriber) = queueing(KEY, sources);
+    world.add_signer(publisher);
+    world.add_verifier(subscriber, false);
+    world.run_for(ms(200));
+    sources.iter_mut().for_each(|source| _ = world.publish(0, source, true));
+    world.run_for(secs(2));
+    world
+}
+
+/// The alarms of the first signer's streams, and of the first verifier's.
+fn alarms(world: &mut World) -> [Vec<Alarm>; 2] {
+    let [mut signer, mut verifier] = [Vec::new(), Vec::new()];
+    world.signer(0, |half, now, _| signer.extend(half.streams(now).flat_map(|it| it.alarms)));
+    world.verifier(0, |half, now, _| verifier.extend(half.streams(now).flat_map(|it| it.alarms)));
+    [signer, verifier]
 }
 
 fn detached(signing: &mut Signing, _: &mut SubscriberConfig) {

@@ -4,7 +4,12 @@
 mod bench;
 mod cable;
 mod hostile;
+#[cfg(target_arch = "x86_64")]
+mod machine;
 mod operation;
+mod ports;
+mod priority;
+mod ptp;
 mod rollout;
 mod routed;
 mod substation;
@@ -13,7 +18,7 @@ use std::ops::Deref;
 use std::sync::{Mutex, MutexGuard};
 
 use lomos_goose::Kind;
-use lomos_lab::Lab;
+use lomos_lab::{Bridge, Lab, Station};
 use lomos_sim::Source;
 use serde_json::Value;
 
@@ -45,6 +50,19 @@ fn site() -> Option<Site> {
     let lab = Lab::new(env!("CARGO_BIN_EXE_lomos"));
     lab.keygen(&["a", "b"]);
     Some(Site { lab, _turn: turn })
+}
+
+/// Two stations on one cable, of which the first signs every stream and the second enforces that.
+fn bridged(lab: &Lab) -> ([Station; 2], [Bridge; 2]) {
+    let [a, b] = Station::pair();
+    let bridges = [lab.bench(&a, &["--key", "a.key"]), lab.bench(&b, &["--trust", "a.pub"])];
+    ([a, b], bridges)
+}
+
+/// How many frames of a class a bridge has lost for this cause, on its device port or its network port.
+fn lost(bridge: &Bridge, role: &str, cause: &str, class: &str) -> u64 {
+    let port = usize::from(role == "network");
+    bridge.status()["ports"][port]["lost"][cause][class].as_u64().unwrap()
 }
 
 fn relay() -> Source {

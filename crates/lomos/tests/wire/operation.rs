@@ -112,6 +112,25 @@ fn status_suspects_a_filter_when_proofs_come_without_records() {
 }
 
 #[test]
+fn status_has_each_of_many_streams_once() {
+    let Some(site) = site() else { return };
+    let [a, _b] = Station::pair();
+    let streams = |count| (0..count).map(|number| Source::new(Kind::Goose, number).stream());
+    let published = streams(16).map(|stream| section("publish", &stream, ""));
+    let subscribed = streams(50).map(|stream| section("subscribe", &stream, "keys = ['b.pub']"));
+    site.configure(&a, "key = 'a.key'", &published.chain(subscribed).collect::<String>());
+    let bridge = site.start(&a);
+    for status in [bridge.status(), bridge.stop()] {
+        for (half, count) in [("published", 16), ("subscribed", 50)] {
+            let mut expected: Vec<_> = streams(count).collect();
+            expected.sort();
+            let shown = status[half].as_array().unwrap().iter().map(|it| it["stream"].clone());
+            assert!(shown.eq(expected.iter().map(ToString::to_string)), "{}", status[half]);
+        }
+    }
+}
+
+#[test]
 fn test_mode_admits_only_simulated_frames_is_alarmed_and_expires() {
     let Some(site) = site() else { return };
     let (bay, mut live, mut test_set) = (Bay::new(&site, ""), relay(), relay().forger());
@@ -151,6 +170,7 @@ fn metrics_have_no_label_from_the_wire() {
     for line in [
         r#"lomos_stream_proved_total{role="subscribe",stream="trip"} 3"#,
         r#"lomos_refused_total{role="subscribe",reason="unlisted"} 1"#,
+        r#"lomos_port_lost_total{port="network",cause="too-old",class="trip"} 0"#,
     ] {
         assert!(page.lines().any(|other| other == line), "{line} is not in:\n{page}");
     }

@@ -6,6 +6,8 @@ mod experiments;
 mod meter;
 #[cfg(target_os = "linux")]
 mod overload;
+#[cfg(target_os = "linux")]
+mod ptp;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -55,6 +57,8 @@ enum Experiment {
         #[arg(long, default_value_t = 2000)]
         trips: usize,
     },
+    /// The offset between two PTP clocks through two bridges, beside that on a bare cable (needs ptp4l)
+    Ptp,
     /// The time from a killed bridge being ready again to the delivery of an event
     Restart,
     /// Loss, delay and memory of an SV stream under 20,000 forgeries a second
@@ -93,6 +97,7 @@ fn main() -> ExitCode {
                 let causes = if causes.is_empty() { Cause::value_variants() } else { &causes };
                 causes.iter().for_each(|&cause| overload::run(&bench, cause, trips))
             }
+            Experiment::Ptp => ptp::run(&bench.lab),
             Experiment::Restart => bench.restart(),
             Experiment::Flood => bench.flood(),
             Experiment::Hosts => bench.hosts(),

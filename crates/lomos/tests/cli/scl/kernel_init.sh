@@ -1,14 +1,6 @@
 #!/bin/busybox sh
 # shellcheck shell=dash
-# The first process of the virtual machine in kernel.rs: seven hosts on one switch.
-set -e
-/bin/busybox --install -s /bin
-export PATH=/sbin:/bin
-trap 'poweroff -f' EXIT
-mount -t proc proc /proc
-mount -t sysfs sys /sys
-mount -t devtmpfs dev /dev
-for module in /modules/*; do insmod "$module"; done
+# What the virtual machine in kernel.rs runs: seven hosts on one switch.
 
 # BusyBox's shell runs its own `ip`, which has no xfrm, unless a function has the name.
 ip() { /sbin/ip "$@"; }
@@ -62,4 +54,3 @@ send X "10.0.0.3 plain-after-undo"
 
 sleep 1
 for host in $hosts; do sed -n "s/.*heard /result $host /p" "/heard-$host"; done
-echo finished

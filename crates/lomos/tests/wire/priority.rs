@@ -1,0 +1,156 @@
+//! G5 and G10 on the wire: stalls, backlogs and full links.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use lomos_goose::Kind;
+use lomos_lab::{Station, Tap, eventually, section};
+use lomos_sim::{Framing, Source};
+
+use crate::{bridged, events, lost, relay, site};
+
+/// A datagram that is no stream's.
+fn unrelated_udp(len: usize) -> Vec<u8> {
+    let mut source = Source::new(Kind::RoutedGoose, 9);
+    source.data_len = len;
+    let mut frame = source.event().remove(0);
+    frame[36..].fill(0x55);
+    frame
+}
+
+#[test]
+fn a_trip_that_waits_out_a_stall_is_dropped_and_alarmed_and_the_others_arrive() {
+    let Some(site) = site() else { return };
+    let ([a, b], bridges) = bridged(&site);
+    let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
+    let mut source = relay();
+    for (bridge, port) in bridges.iter().zip(["device", "network"]) {
+        let [before, stalled, near_the_end, after] = [(); 4].map(|()| source.event().remove(0));
+        publisher.send(&before);
+        subscriber.expect(&[before]);
+        assert_eq!(bridge.alarms(), [""; 0]);
+        bridge.paused(|| {
+            publisher.send(&stalled);
+            sleep(Duration::from_millis(1500));
+            publisher.send(&near_the_end);
+        });
+        publisher.send(&after);
+        subscriber.expect(&[near_the_end, after]);
+        bridge.await_line("alarm too-old: 1 trip frame from");
+        assert_eq!(
+            (bridge.alarms(), lost(bridge, port, "too-old", "trip")),
+            (vec!["too-old".into()], 1)
+        );
+    }
+    let (status, text) = site.lomos(&["status", "--socket", "a.sock"]);
+    assert!(status == 1 && text.contains("  too-old     1 trip\n"), "{text}");
+}
+
+#[test]
+fn trips_in_any_framing_overtake_a_backlog_in_either_box() {
+    let Some(site) = site() else { return };
+    let [a, b] = Station::pair();
+    let snap = Framing { snap: true, ..Framing::default() };
+    let in_fragments = Framing { fragment: Some(96), ipv6: true, ..Framing::default() };
+    let mut relays = [
+        relay(),
+        Source::new(Kind::Goose, 2).framed(snap),
+        Source::new(Kind::RoutedGoose, 3),
+        Source::new(Kind::RoutedGoose, 4).framed(in_fragments),
+    ];
+    let mut unit = Source::new(Kind::Sv, 1);
+    let streams: Vec<_> = relays.iter().chain([&unit]).map(Source::stream).collect();
+    let sections =
+        |header, keys| streams.iter().map(|it| section(header, it, keys)).collect::<String>();
+    site.configure(&a, "key = 'a.key'\nshed-after = '1s'", &sections("publish", ""));
+    site.configure(&b, "shed-after = '1s'", &sections("subscribe", "keys = ['a.pub']"));
+    let bridges = [site.start(&a), site.start(&b)];
+    let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
+    for source in relays.iter_mut().chain([&mut unit]) {
+        let frames = source.event();
+        publisher.send_all(&frames);
+        subscriber.expect(&frames);
+    }
+
+    for (bridge, source) in bridges.iter().flat_map(|bridge| [bridge; 4]).zip((0..4).cycle()) {
+        let trip = relays[source].event();
+        bridge.paused(|| {
+            publisher.send_all(&events(&mut unit, 100));
+            publisher.send_all(&vec![unrelated_udp(100); 100]);
+            sleep(Duration::from_millis(50));
+            publisher.send_all(&trip);
+            sleep(Duration::from_millis(50));
+        });
+        let arrived = subscriber.collect(200 + trip.len());
+        let ahead = arrived.iter().position(|frame| Some(frame) == trip.last());
+        assert_eq!(arrived.len(), 200 + trip.len());
+        assert!(ahead.is_some_and(|ahead| ahead < trip.len() + 3), "{ahead:?} of relay {source}");
+    }
+}
+
+#[test]
+fn late_samples_are_shed_and_alarmed_in_either_box() {
+    let Some(site) = site() else { return };
+    let ([a, b], bridges) = bridged(&site);
+    let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
+    let mut unit = Source::new(Kind::Sv, 1);
+    for (bridge, port) in bridges.iter().zip(["device", "network"]) {
+        let sample = unit.event();
+        publisher.send_all(&sample);
+        subscriber.expect(&sample);
+        bridge.paused(|| {
+            publisher.send_all(&events(&mut unit, 100));
+            sleep(Duration::from_millis(300));
+        });
+        subscriber.expect(&[]);
+        assert_eq!(
+            (bridge.alarms(), lost(bridge, port, "shed", "sample")),
+            (vec!["shed".into()], 100)
+        );
+    }
+}
+
+#[test]
+fn a_full_link_costs_samples_and_bulk_and_an_alarm_and_no_trip() {
+    let Some(site) = site() else { return };
+    let ([a, b], bridges) = bridged(&site);
+    a.bump.limit_rate("outer", 10);
+    let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
+    let trips = events(&mut relay(), 100);
+    let mut unit = Source::new(Kind::Sv, 1);
+    let bulk = unrelated_udp(1200);
+    // Some 15 Mbit/s of samples, and 20 of bulk.
+    lomos_lab::pace(4000, 2000.0, |tick| {
+        publisher.send_all(&[&unit.event()[0], &bulk]);
+        if tick % 40 == 0 {
+            publisher.send(&trips[tick / 40]);
+        }
+    });
+    let mut arrived = subscriber.collect(0);
+    arrived.retain(|frame| frame[12..14] == [0x88, 0xB8]);
+    assert!(arrived == trips, "{} trips arrived", arrived.len());
+    let not_sent = |class| lost(&bridges[0], "network", "not-sent", class);
+    assert!(not_sent("trip") == 0 && not_sent("sample") > 0 && not_sent("bulk") > 0);
+    assert!(bridges[0].alarms().contains(&"not-sent".into()));
+}
+
+#[test]
+fn a_polling_bridge_carries_frames_and_never_sleeps() {
+    let Some(site) = site() else { return };
+    let [a, b] = Station::pair();
+    let trusted = section("subscribe", &relay().stream(), "keys = ['a.pub']");
+    site.configure(&b, "", &format!("[realtime]\npoll = true\n{trusted}"));
+    let (verifier, _signer) = (site.start(&b), site.bench(&a, &["--key", "a.key"]));
+    let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
+    let sleeps = || {
+        let status = verifier.about_thread("frames", "status");
+        let line = status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
+        line.unwrap().trim().parse::<u64>().unwrap()
+    };
+    let trips = events(&mut relay(), 100);
+    publisher.play(&trips, 200.0);
+    subscriber.expect(&trips);
+    // A page fault or the allocator can still make it wait.
+    assert!(sleeps() < 20, "it has slept {} times", sleeps());
+    assert!(eventually(|| verifier.status()["verified"]["proved"] == 100));
+}
