@@ -22,7 +22,8 @@ const IPV6_EXTENSIONS: [u32; 10] = [0, 43, 44, AUTHENTICATION, 60, 135, 139, 140
 pub enum Queue {
     /// Frames that are plainly of this class.
     Of(Class),
-    /// Fragments, answers and rare framings, whose class the filter cannot tell.
+    /// Fragments and rare framings, whose class the filter cannot tell. Also challenges and answers,
+    /// which no flood of messages must crowd out.
     Unsorted,
 }
 
@@ -83,8 +84,12 @@ impl Queue {
     /// A classic BPF program that accepts the frames of this queue.
     pub(crate) fn program(self, ptp: Ptp) -> Vec<sock_filter> {
         let mut program = Program::new();
+        if ptp == Ptp::LeftAlone {
+            // Under further tags `ptp4l` would not see it, so there it goes on as bulk.
+            program.load_u16(12).if_any(&[0x88F7], Label::Nowhere);
+        }
         skip_tags(&mut program);
-        sort_by_ether_type(&mut program, ptp);
+        sort_by_ether_type(&mut program);
         find_udp(&mut program);
         sort_datagram(&mut program);
         sort_record(&mut program);
@@ -106,16 +111,13 @@ fn skip_tags(program: &mut Program<Label>) {
     program.go(UNSORTED);
 }
 
-fn sort_by_ether_type(program: &mut Program<Label>, ptp: Ptp) {
+fn sort_by_ether_type(program: &mut Program<Label>) {
     program.label(Label::EtherType).if_any(&[0x88BA], SAMPLE).if_any(&[0x88B8], TRIP);
     program.if_any(&[0x88B5], Label::RecordFrame);
     program.if_any(&[0x0800], Label::Ipv4).if_any(&[0x86DD], Label::Ipv6);
     // Flow control belongs to one link, and would let the network hold a trip in the device,
     // before its age begins to count.
     program.if_any(&[0x8808], Label::Nowhere);
-    if ptp == Ptp::LeftAlone {
-        program.if_any(&[0x88F7], Label::Nowhere);
-    }
     // LLC/SNAP, after its own EtherType or after a length, can hold anything.
     program.if_any(&[0x8870], UNSORTED).if_at_least(0x0600, BULK);
     program.need(16, BULK).load_u16(14).mask(0xFEFE).if_any(&[0xAAAA], UNSORTED).go(BULK);
@@ -151,8 +153,8 @@ fn sort_record(program: &mut Program<Label>) {
     program.label(Label::RecordFrame).skip(14);
     program.label(Label::Record).need(6, BULK);
     program.load_u32(0).unless(u32::from_be_bytes(*b"LoMo"), BULK).skip(6).need(19, UNSORTED);
-    let [setup, challenge, proof] = [1, 3, 4];
-    program.load_u8(6).if_any(&[setup], Label::Setup).if_any(&[challenge], SAMPLE);
+    let [setup, proof] = [1, 4];
+    program.load_u8(6).if_any(&[setup], Label::Setup);
     program.unless(proof, UNSORTED).load_u8(7).go(Label::Kind);
     program.label(Label::Setup).load_u8(18);
     let [goose, routed_goose] = [1, 3];
@@ -272,6 +274,9 @@ mod tests {
         let forwarding = Filters::new(Ptp::Forwarded);
         assert_eq!(forwarding.queues(&pause), []);
         assert_eq!(forwarding.queues(&ptp), [Queue::Of(Class::Bulk)]);
-        assert_eq!(Filters::new(Ptp::LeftAlone).queues(&ptp), []);
+        let leaving = Filters::new(Ptp::LeftAlone);
+        assert_eq!(leaving.queues(&ptp), []);
+        let under_hsr = frame(&[&[0x89, 0x2F, 0, 0, 0, 0, 0x88, 0xF7]]);
+        assert_eq!(leaving.queues(&under_hsr), [Queue::Of(Class::Bulk)]);
     }
 }

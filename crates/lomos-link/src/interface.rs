@@ -4,6 +4,7 @@
 //! for seconds. So no thread that moves frames or feeds the watchdog may make them.
 
 use std::mem::zeroed;
+use std::net::IpAddr;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::{fs, io};
 
@@ -75,11 +76,11 @@ impl Interface {
         }
     }
 
-    /// Whether someone has given it an IPv4 address.
-    pub fn has_ipv4_address(&self) -> bool {
+    /// Its IP addresses.
+    pub fn addresses(&self) -> Vec<IpAddr> {
         let all = pnet_datalink::interfaces();
         let own = all.iter().filter(|interface| interface.name == self.name);
-        own.flat_map(|interface| &interface.ips).any(|network| network.is_ipv4())
+        own.flat_map(|interface| &interface.ips).map(|network| network.ip()).collect()
     }
 
     /// Stops the kernel (GRO) and the card (LRO) from merging received frames. Returns whether

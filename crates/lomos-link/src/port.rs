@@ -104,13 +104,10 @@ fn open(queue: Queue, ptp: Ptp) -> io::Result<(Socket, Ring)> {
     };
     let (socket, ring) = Socket::open(slots)?;
     attach_filter(&socket.0, queue.program(ptp))?;
-    // These priorities choose the three bands of `pfifo_fast`. Nothing overtakes a frame that has
-    // reached the card, so the lower classes may have only some 30 in the kernel at once.
-    match queue {
-        Queue::Of(Class::Trip) => socket.set_sending(6, 1 << 20)?,
-        Queue::Of(Class::Sample) => socket.set_sending(0, 32 << 10)?,
-        Queue::Of(Class::Bulk) => socket.set_sending(2, 32 << 10)?,
-        Queue::Unsorted => {}
+    if let Queue::Of(class) = queue {
+        // These priorities choose the three bands of `pfifo_fast`. In the kernel a frame has no age
+        // limit, and in the card nothing overtakes it, so each class has only some 30 there at once.
+        socket.set_sending([6, 0, 2][class as usize], 32 << 10)?;
     }
     Ok((socket, ring))
 }

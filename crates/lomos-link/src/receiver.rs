@@ -59,22 +59,23 @@ impl Receiver {
     /// `now` must have been read before this call. Make it before each choice of a class, and often
     /// while idle: after a step of the wall clock, a frame is as old as the last call before it.
     pub fn look(&mut self, now: Instant, sort: &mut dyn FnMut(&[u8]) -> Class) {
+        let now = self.stamps.watch(now);
         for dated in self.rings.iter_mut().filter(|dated| dated.ring.is_empty()) {
             dated.floor = now;
         }
         let Self { port, rings, sorted, stamps } = self;
         let unsorted = &mut rings[Queue::Unsorted.index()];
         for _ in 0..SORTED_AT_ONCE {
-            let was_waiting =
-                unsorted.take(port, Queue::Unsorted, stamps, now, |frame, arrival| {
-                    let class = sort(frame);
-                    if !sorted[class as usize].push(frame, arrival, SORTED_BYTES) {
-                        port.losses.add(Loss::Shed, Queue::Of(class), 1);
-                    }
-                });
-            if !was_waiting {
+            if unsorted.ring.is_empty() {
                 break;
             }
+            let now = Clock::now();
+            unsorted.take(port, Queue::Unsorted, stamps, now, |frame, arrival| {
+                let class = sort(frame);
+                if !sorted[class as usize].push(frame, arrival, SORTED_BYTES) {
+                    port.losses.add(Loss::Shed, Queue::Of(class), 1);
+                }
+            });
         }
     }
 
@@ -94,32 +95,34 @@ impl Receiver {
         self.rings[class as usize].ring.is_crowded()
     }
 
-    /// Gives `handle` the oldest frame of a class, and when it arrived at the earliest. Nothing is
-    /// taken if an older one may still be unsorted.
-    pub fn take(&mut self, class: Class, now: Instant, mut handle: impl FnMut(&[u8], Instant)) {
+    /// Gives `handle` the oldest frame of a class, when it arrived at the earliest, and the time now.
+    /// Nothing is taken if an older one may still be unsorted.
+    pub fn take(&mut self, class: Class, mut handle: impl FnMut(&[u8], Instant, Instant)) {
         let in_ring = self.rings[class as usize].ring.stamp();
+        // Read after the frame has been seen. An earlier reading could be from before a stall.
+        let now = Clock::now();
         let sorted = &mut self.sorted[class as usize];
         if let Some((frame, arrival)) = sorted.front()
             && in_ring.is_none_or(|stamp| arrival.stamp <= stamp)
         {
-            handle(frame, arrival.at);
+            handle(frame, arrival.at, now);
             sorted.pop();
             return;
         }
         // A frame must not overtake the fragments of its proof, or of the message before it.
         let unsorted = self.rings[Queue::Unsorted.index()].ring.stamp();
-        if unsorted.zip(in_ring).is_some_and(|(unsorted, stamp)| unsorted <= stamp) {
+        if in_ring.is_none_or(|stamp| unsorted.is_some_and(|unsorted| unsorted <= stamp)) {
             return;
         }
         let ring = &mut self.rings[class as usize];
         ring.take(&self.port, Queue::Of(class), &mut self.stamps, now, |frame, arrival| {
-            handle(frame, arrival.at)
+            handle(frame, arrival.at, now)
         });
     }
 }
 
 impl DatedRing {
-    /// Returns whether a frame was waiting.
+    /// `now` must have been read after the frame was seen.
     fn take(
         &mut self,
         port: &Port,
@@ -127,8 +130,8 @@ impl DatedRing {
         stamps: &mut Stamps,
         now: Instant,
         mut handle: impl FnMut(&[u8], Arrival),
-    ) -> bool {
-        let Some(stamp) = self.ring.stamp() else { return false };
+    ) {
+        let Some(stamp) = self.ring.stamp() else { return };
         // A ring that is never empty still ages: all that it holds came after its last lap began.
         if self.ring.is_at_start() {
             self.floor = self.floor.max(self.lap_started);
@@ -140,6 +143,5 @@ impl DatedRing {
         if !self.ring.take(port.socket(queue), &mut |frame| handle(frame, arrival)) {
             port.losses.add(Loss::KernelDrop, queue, 1);
         }
-        true
     }
 }

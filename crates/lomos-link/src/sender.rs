@@ -11,12 +11,15 @@ use lomos_stream::{Class, Instant};
 
 use crate::fifo::Fifo;
 use crate::socket::BATCH;
-use crate::{Loss, Port, Queue};
+use crate::{Clock, Loss, Port, Queue};
 
-/// The most bytes of each class that wait. For samples it is over 100 ms at 100 Mbit/s.
-const TRAFFIC_BYTES: [usize; Class::ALL.len()] = [2 << 20, 2 << 20, 512 << 10];
-/// Further room for the bridge's own records, so that a full link does not cost a setup or an answer.
-const RECORD_BYTES: usize = 512 << 10;
+/// The most bytes in each queue. For samples it is over 100 ms at 100 Mbit/s.
+const BYTES: [usize; QUEUES] = [2 << 20, 2 << 20, 512 << 10, 2 << 20];
+/// One for each class, and then [`RECORDS`].
+const QUEUES: usize = Class::ALL.len() + 1;
+/// The setups, answers and challenges of the samples' class, which go ahead of the samples. Behind
+/// the backlog of a full link an answer would be too late to count, and then no trip is accepted.
+const RECORDS: usize = Class::ALL.len();
 /// How long to leave the kernel alone once it has no room. A gigabit link sends 16 full frames in it.
 const RETRY: Duration = Duration::from_micros(200);
 /// How long a frame waits for a batch to fill while others of its class are being handled.
@@ -39,7 +42,7 @@ pub struct Outgoing {
 #[derive(Debug)]
 pub struct Sender {
     port: Arc<Port>,
-    queues: [Fifo<Outgoing>; Class::ALL.len()],
+    queues: [Fifo<Outgoing>; QUEUES],
     /// For each class, until when the kernel is taken to have no room.
     blocked_until: [Instant; Class::ALL.len()],
 }
@@ -52,37 +55,47 @@ impl Sender {
 
     /// Queues a frame, or counts it as not sent if there is no room.
     pub fn push(&mut self, frame: &[u8], outgoing: Outgoing) {
-        let class = outgoing.class as usize;
-        let limit = TRAFFIC_BYTES[class] + if outgoing.is_repeated { RECORD_BYTES } else { 0 };
-        if !self.queues[class].push(frame, outgoing, limit) {
+        let is_record = outgoing.class == Class::Sample && outgoing.is_repeated;
+        let index = if is_record { RECORDS } else { outgoing.class as usize };
+        if !self.queues[index].push(frame, outgoing, BYTES[index]) {
             count_unsent(&self.port, outgoing);
         }
     }
 
     /// Whether [`send`](Self::send) has something to do for this class.
     pub fn is_ready(&self, class: Class, now: Instant) -> bool {
-        self.queues[class as usize].len() > 0 && self.blocked_until[class as usize] <= now
+        self.queues[self.next_queue(class)].len() > 0 && self.blocked_until[class as usize] <= now
     }
 
     /// Whether it is ready, with as many frames as one call sends or with one that has waited enough.
     pub fn has_batch(&self, class: Class, now: Instant) -> bool {
-        let queue = &self.queues[class as usize];
+        let queue = &self.queues[self.next_queue(class)];
         let is_due = queue.front().is_some_and(|(_, oldest)| now - oldest.since >= GATHERING);
         (is_due || queue.len() >= BATCH) && self.is_ready(class, now)
     }
 
     /// When it will next be ready for some class, if anything is queued.
     pub fn next_deadline(&self) -> Option<Instant> {
-        let classes = self.queues.iter().zip(self.blocked_until);
-        classes.filter(|(queue, _)| queue.len() > 0).map(|(_, until)| until).min()
+        let has_frames = |&class: &Class| self.queues[self.next_queue(class)].len() > 0;
+        Class::ALL
+            .into_iter()
+            .filter(has_frames)
+            .map(|class| self.blocked_until[class as usize])
+            .min()
     }
 
     /// Sends one batch of a class if it is ready, with one system call. It never waits.
-    pub fn send(&mut self, class: Class, now: Instant) {
+    pub fn send(&mut self, class: Class) {
+        if self.queues[self.next_queue(class)].len() == 0 {
+            return;
+        }
+        // Read at the last moment, since the thread may have stood still since it queued the frames.
+        let now = Clock::now();
         if !self.is_ready(class, now) {
             return;
         }
-        let queue = &mut self.queues[class as usize];
+        let index = self.next_queue(class);
+        let queue = &mut self.queues[index];
         let is_in_time = |outgoing: &Outgoing| now - outgoing.since < outgoing.patience;
         while queue.front().is_some_and(|(_, outgoing)| !is_in_time(outgoing)) {
             queue.pop().into_iter().for_each(|late| count_unsent(&self.port, late));
@@ -105,13 +118,19 @@ impl Sender {
     }
 
     /// Sends what the kernel takes at once, and counts the rest as not sent.
-    pub fn flush(&mut self, now: Instant) {
+    pub fn flush(&mut self) {
         for class in Class::ALL {
-            while self.is_ready(class, now) {
-                self.send(class, now);
+            while self.is_ready(class, Clock::now()) {
+                self.send(class);
             }
         }
         self.discard();
+    }
+
+    /// The queue that a class sends from next.
+    fn next_queue(&self, class: Class) -> usize {
+        let has_records = class == Class::Sample && self.queues[RECORDS].len() > 0;
+        if has_records { RECORDS } else { class as usize }
     }
 
     /// Counts all that is queued as not sent.

@@ -16,6 +16,8 @@ use crate::{Clock, check, own};
 
 /// How often the wall clock is looked at, and so the most by which a frame seems older than it is.
 const INTERVAL: Duration = Duration::from_micros(250);
+/// How often it is looked at while no stamp is needed.
+const IDLE_INTERVAL: Duration = Duration::from_millis(10);
 /// How far the clocks may drift apart, in nanoseconds, before that counts as a step.
 const TOLERANCE: u64 = 1_000_000;
 
@@ -51,14 +53,27 @@ impl Stamps {
             return floor;
         }
         if now - self.steady.until >= INTERVAL {
-            let offset = offset();
-            let read = self.step_alarm.read(&mut [0; 8]);
-            let was_stepped = !read.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock);
-            if was_stepped || !self.steady.extend(offset, now) {
-                self.steady = Steady::new(offset, Clock::now());
-            }
+            self.check(now);
         }
         self.steady.date(stamp, floor)
+    }
+
+    /// Call this all the time, or the drift of an hour would pass for a step when a stamp is first
+    /// needed. Returns a time from which stamps count, which is `now` or a moment later.
+    pub(crate) fn watch(&mut self, now: Instant) -> Instant {
+        if now - self.steady.until >= IDLE_INTERVAL {
+            self.check(now);
+        }
+        now.max(self.steady.since)
+    }
+
+    fn check(&mut self, now: Instant) {
+        let offset = offset();
+        let read = self.step_alarm.read(&mut [0; 8]);
+        let was_stepped = !read.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock);
+        if was_stepped || !self.steady.extend(offset, now) {
+            self.steady = Steady::new(offset, Clock::now());
+        }
     }
 }
 

@@ -75,6 +75,9 @@ impl Rig {
         };
         act(&mut self.publisher, self.now, sink);
         self.publisher.run_jobs(self.now, &mut self.dice.0, sink);
+        while self.publisher.is_behind() {
+            self.publisher.catch_up(self.now, sink);
+        }
         sent
     }
 

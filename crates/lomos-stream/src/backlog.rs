@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use lomos_goose::StreamId;
 
-use crate::{Instant, Output, Reason, Sink};
+use crate::{Class, Instant, Output, Reason, Sink};
 
 /// A frame as it arrived, with its tag.
 pub(crate) type Piece = (Vec<u8>, u64);
@@ -25,8 +25,18 @@ impl<'a> Arrival<'a> {
         whole.into_iter().chain(self.pieces.iter().map(|(bytes, tag)| (&bytes[..], *tag)))
     }
 
-    pub(crate) fn forward(self, sink: &mut Sink<'_>) {
-        self.frames().for_each(|(frame, tag)| sink(Output::Forward { frame, tag }));
+    pub(crate) fn forward(self, class: Class, sink: &mut Sink<'_>) {
+        self.forward_until(None, class, sink);
+    }
+
+    pub(crate) fn forward_until(
+        self,
+        deadline: Option<Instant>,
+        class: Class,
+        sink: &mut Sink<'_>,
+    ) {
+        self.frames()
+            .for_each(|(frame, tag)| sink(Output::Forward { frame, tag, class, deadline }));
     }
 
     pub(crate) fn consume(self, sink: &mut Sink<'_>) {

@@ -6,7 +6,7 @@ use core::time::Duration;
 use lomos_goose::{Message, StreamId};
 
 use crate::backlog::Arrival;
-use crate::{Claim, Class, Reason, wire};
+use crate::{Claim, Class, Instant, Reason, wire};
 
 /// Where outputs go. It must not block.
 pub type Sink<'s> = dyn FnMut(Output<'_>) + 's;
@@ -25,6 +25,11 @@ pub enum Output<'a> {
         frame: &'a [u8],
         /// The tag that it was handled with.
         tag: u64,
+        /// The highest priority to send it with. That is bulk for whatever is known to be no message,
+        /// so that nothing can pass uninspected and take a trip's room on the way out.
+        class: Class,
+        /// For a verified message, when it turns stale. Drop it if it has not left by then.
+        deadline: Option<Instant>,
     },
     /// Send this new frame to the network.
     #[non_exhaustive]

@@ -224,3 +224,39 @@ fn fragments_keep_the_class_of_their_first() {
         }
     }
 }
+
+#[test]
+fn an_answer_to_many_streams_leaves_one_stream_at_a_time() {
+    let sources: Vec<_> = (0..5).map(|number| Source::new(Kind::Goose, number)).collect();
+    let (publisher, subscriber) = queueing(KEY, &sources);
+    let mut rig = Rig::new(publisher, subscriber);
+    rig.wait_cut(ms(1));
+    rig.challenges.iter().for_each(|challenge| rig.publisher.hear(challenge));
+    let mut answers = |act: &dyn Fn(&mut Publisher, Instant, &mut Sink<'_>)| {
+        let mut count = 0;
+        act(&mut rig.publisher, rig.now, &mut |output| {
+            let Output::Record { frame, .. } = output else { return };
+            count += usize::from(Part::of(frame) == Part::Answer);
+        });
+        count
+    };
+    assert_eq!(answers(&|half, now, sink| half.run_jobs(now, &mut Dice::new(2).0, sink)), 0);
+    assert_eq!([(); 6].map(|()| answers(&Publisher::catch_up)), [1, 1, 1, 1, 1, 0]);
+}
+
+#[test]
+fn what_only_looks_like_a_trip_is_forwarded_as_bulk() {
+    let mut junk = Source::new(Kind::RoutedGoose, 1).event().remove(0);
+    // Another port, and no session header after its first three bytes.
+    (junk[37], junk[46]) = (99, 0);
+    let mut rig = cold(&goose());
+    let mut classes = Vec::new();
+    let sink = &mut |output: Output<'_>| {
+        if let Output::Forward { class, .. } = output {
+            classes.push(class);
+        }
+    };
+    rig.publisher.handle(&junk, rig.now, sink);
+    rig.subscriber.handle(&junk, rig.now, sink);
+    assert_eq!(classes, [Class::Bulk; 2]);
+}

@@ -123,3 +123,28 @@ fn a_new_streams_first_trip_reaches_a_verifier_that_started_after_the_signer() {
     world.run_for(ms(100));
     assert!(world.delivered(0, trip).is_some(), "{:?}", world.tally());
 }
+
+#[test]
+fn a_delivered_frame_may_wait_on_its_way_out_only_until_it_turns_stale() {
+    let mut source = goose();
+    let mut rig = steady(&mut source);
+    let wire = rig.sign(&source.event());
+    rig.now = rig.now + ms(900);
+    let mut left = Vec::new();
+    rig.subscriber.handle(&wire[0], rig.now, &mut |output| {
+        if let Output::Forward { deadline, .. } = output {
+            left.extend(deadline.map(|deadline| (deadline - rig.now + us(500)).as_millis()));
+        }
+    });
+    assert_eq!(left, [100]);
+}
+
+#[test]
+fn a_late_frame_of_another_devices_stream_is_no_loss() {
+    let mut rig = cold(&goose());
+    let arrived = rig.now;
+    rig.now = rig.now + secs(2);
+    let other = Source::new(Kind::Goose, 2).event();
+    rig.verifier(|half, now, sink| half.handle_arrived(&other[0], 0, arrived, now, sink));
+    assert_eq!(rig.refused, [Reason::Unlisted]);
+}

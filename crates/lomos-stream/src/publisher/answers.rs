@@ -29,8 +29,17 @@ pub(super) struct Answers {
     is_in_debt: bool,
     /// The most bytes that answering every stream has seemed to take.
     round: usize,
-    /// Whether an answer is being signed, and if so whether it is still wanted.
+    /// Whether an answer is being signed or sent, and if so whether it is still wanted.
     signing: Option<bool>,
+}
+
+/// A signed answer on its way out, stream by stream.
+pub(super) struct Outgoing {
+    pub(super) answer: AnswerTask,
+    /// How many of its streams have had it.
+    pub(super) done: usize,
+    /// What it and their setups have taken.
+    pub(super) bytes: usize,
 }
 
 impl Default for Answers {
@@ -93,9 +102,14 @@ impl Answers {
         Some(AnswerTask::new(key, body, streams))
     }
 
-    /// Returns whether the answer that has come back is to be sent.
-    pub(super) fn finish(&mut self) -> bool {
-        self.signing.take() == Some(true)
+    /// Whether the answer that has come back is of the present key and run.
+    pub(super) fn is_wanted(&self) -> bool {
+        self.signing == Some(true)
+    }
+
+    /// Lets the next answer be made.
+    pub(super) fn finish(&mut self) {
+        self.signing = None;
     }
 
     /// Pays for the `bytes` of an answer. One to every stream would take `round` bytes.

@@ -16,7 +16,7 @@ use core::time::Duration;
 use lomos_goose::{Frame, Route, StreamId};
 use rand_core::TryCryptoRng;
 
-use self::answers::Answers;
+use self::answers::{Answers, Outgoing};
 pub use self::job::PublisherJob;
 use self::job::{Task, Trees};
 use self::outlet::Outlet;
@@ -43,6 +43,7 @@ pub struct Publisher {
     outlets: Table<Outlet>,
     datagrams: Datagrams,
     answers: Answers,
+    outgoing_answer: Option<Outgoing>,
     /// The builds that are out, for trips and for samples.
     builds: [usize; 2],
     shared: Shared,
@@ -97,7 +98,8 @@ impl Publisher {
             frame: Vec::new(),
         };
         let (outlets, datagrams, answers) = Default::default();
-        let mut publisher = Self { outlets, datagrams, answers, builds: [0; 2], shared };
+        let mut publisher =
+            Self { outlets, datagrams, answers, outgoing_answer: None, builds: [0; 2], shared };
         publisher.reconfigure(config, now, &mut |_| {})?;
         Ok(publisher)
     }
@@ -193,7 +195,8 @@ impl Publisher {
     fn route(&mut self, arrival: Arrival<'_>, now: Instant, sink: &mut Sink<'_>) {
         let frame = Frame::parse(arrival.bytes, &self.shared.config.network.ports);
         let limits = self.shared.config.limits();
-        let lateness = limits.lateness(Class::of_frame(&frame), now - arrival.at);
+        let class = Class::of_frame(&frame);
+        let lateness = limits.lateness(class, now - arrival.at);
         match (frame, lateness) {
             (Ok(Frame::Message(message)), _) => match (self.open(message.stream()), lateness) {
                 (Ok(Some(slot)), _) => self.with(slot, now, sink, |outlet, shared, sink| {
@@ -201,7 +204,7 @@ impl Publisher {
                 }),
                 (Ok(None), None) => {
                     self.shared.counts.passed += 1;
-                    arrival.forward(sink);
+                    arrival.forward(class, sink);
                 }
                 (Ok(None), Some(reason)) | (Err(reason), _) => {
                     self.shared.counts.refuse(reason, false);
@@ -213,29 +216,31 @@ impl Publisher {
             (Ok(Frame::IpFragment(fragment)), None) if arrival.pieces.is_empty() => {
                 match self.datagrams.add(&fragment, arrival, now) {
                     Some(packet) if packet.is_whole() => self.route(packet.arrival(), now, sink),
-                    Some(packet) => packet.arrival().forward(sink),
+                    Some(packet) => packet.arrival().forward(Class::Bulk, sink),
                     None => self.release_fragments(now, sink),
                 }
             }
-            (Ok(_), None) => arrival.forward(sink),
+            (Ok(_), None) => arrival.forward(Class::Bulk, sink),
             // It belongs to no stream that could be signed; an enforcing subscriber will drop it.
             (Err(_), None) => {
-                arrival.forward(sink);
+                arrival.forward(Class::UNREADABLE, sink);
                 self.shared.counts.refuse(Reason::Malformed, true);
                 arrival.refuse(None, Reason::Malformed, true, sink);
             }
         }
     }
 
-    /// Whether samples wait for [`catch_up`](Self::catch_up). That happens only with
+    /// Whether samples or an answer wait for [`catch_up`](Self::catch_up). That happens only with
     /// [`Queueing`](crate::Queueing).
     pub fn is_behind(&self) -> bool {
-        !self.shared.behind.is_empty()
+        self.outgoing_answer.is_some() || !self.shared.behind.is_empty()
     }
 
-    /// Signs at most one of the samples that have waited for a tree.
+    /// Sends an answer to one stream, or signs at most one of the samples that have waited for a tree.
     pub fn catch_up(&mut self, now: Instant, sink: &mut Sink<'_>) {
-        if let Some(slot) = self.shared.behind.pop_front() {
+        if self.outgoing_answer.is_some() {
+            self.answer_next_stream(now, sink);
+        } else if let Some(slot) = self.shared.behind.pop_front() {
             self.with(slot, now, sink, |outlet, shared, sink| {
                 if outlet.sign_oldest(now, shared, sink) {
                     shared.behind.push_back(slot);
@@ -326,19 +331,32 @@ impl Publisher {
                 }),
                 None => self.shared.orphans.extend(build.trees),
             },
-            Task::Answer(answer) if self.answers.finish() => {
-                let mut bytes = 0;
-                for stream in &answer.streams {
-                    let Some(slot) = self.outlets.find(stream) else { continue };
-                    self.with(slot, now, sink, |outlet, shared, sink| {
-                        bytes += outlet.answer(answer.record(), now, shared, sink)
-                    });
+            Task::Answer(answer) => {
+                self.outgoing_answer = Some(Outgoing { answer, done: 0, bytes: 0 });
+                // With every setup of 64 streams it can be a megabyte, which a trip must not wait for.
+                while self.outgoing_answer.is_some() && self.shared.config.queueing.is_none() {
+                    self.answer_next_stream(now, sink);
                 }
-                let round = bytes / answer.streams.len().max(1) * self.outlets.end();
-                self.answers.charge(bytes, round, now);
             }
-            Task::Answer(_) => {}
         }
+    }
+
+    fn answer_next_stream(&mut self, now: Instant, sink: &mut Sink<'_>) {
+        let Some(mut outgoing) = self.outgoing_answer.take() else { return };
+        let streams = &outgoing.answer.streams;
+        let next = streams.get(outgoing.done).filter(|_| self.answers.is_wanted());
+        let Some(stream) = next else {
+            let round = outgoing.bytes / streams.len().max(1) * self.outlets.end();
+            self.answers.charge(outgoing.bytes, round, now);
+            return self.answers.finish();
+        };
+        if let Some(slot) = self.outlets.find(stream) {
+            self.with(slot, now, sink, |outlet, shared, sink| {
+                outgoing.bytes += outlet.answer(outgoing.answer.record(), now, shared, sink)
+            });
+        }
+        outgoing.done += 1;
+        self.outgoing_answer = Some(outgoing);
     }
 
     /// Runs every job that is due on this thread.
@@ -409,7 +427,7 @@ impl Publisher {
     /// Fragments that never made a packet are of no stream, and go on as they came.
     fn release_fragments(&mut self, now: Instant, sink: &mut Sink<'_>) {
         while let Some(packet) = self.datagrams.give_up(now) {
-            packet.arrival().forward(sink);
+            packet.arrival().forward(Class::Bulk, sink);
         }
     }
 }

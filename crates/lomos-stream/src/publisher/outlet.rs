@@ -236,7 +236,7 @@ impl Outlet {
                 }
                 // Its port is no longer protected.
                 _ => {
-                    arrival.forward(sink);
+                    arrival.forward(Class::Bulk, sink);
                     true
                 }
             }
@@ -297,7 +297,7 @@ impl Outlet {
     pub(super) fn pass_waiting(&mut self, shared: &mut Shared, sink: &mut Sink<'_>) {
         while let Some(parcel) = self.waiting.take(0, &mut shared.budget) {
             shared.counts.passed += 1;
-            parcel.arrival().forward(sink);
+            parcel.arrival().forward(self.class, sink);
         }
     }
 

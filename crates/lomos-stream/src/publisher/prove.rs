@@ -161,17 +161,19 @@ fn send(
     };
     proved?.ok()?;
 
+    let class = Class::of(message.stream().kind());
     if claim.detached {
         let mtu = shared.config.network.mtu_for(message.stream());
-        let class = Class::of(message.stream().kind());
         wire::send(writer.done(), &message.route(), mtu, &mut shared.frame, &mut |frame| {
             sink(Output::Record { frame, class, is_proof: true })
         });
-        arrival.forward(sink);
+        arrival.forward(class, sink);
     } else {
         sink(Output::Forward {
             frame: message.add_extension(writer.done(), &mut shared.frame).ok()?,
             tag: arrival.tag,
+            class,
+            deadline: None,
         });
     }
     Some((form, claim.detached))

@@ -11,8 +11,8 @@ use lomos_goose::{Frame, Kind};
 pub enum Class {
     /// GOOSE and R-GOOSE, with their setups and detached proofs.
     Trip,
-    /// SV, R-SV and C37.118, with theirs. Also challenges and all that they draw from a signer,
-    /// since anyone can send one.
+    /// SV, R-SV and C37.118, with theirs. On the way out, also challenges and all that they draw
+    /// from a signer, since anyone can send one.
     Sample,
     /// Everything else.
     Bulk,
@@ -21,6 +21,9 @@ pub enum Class {
 impl Class {
     /// Every class, most urgent first.
     pub const ALL: [Self; 3] = [Self::Trip, Self::Sample, Self::Bulk];
+
+    /// What cannot be read may be a trip.
+    pub(crate) const UNREADABLE: Self = Self::Trip;
 
     /// The class of a stream's messages.
     pub const fn of(kind: Kind) -> Self {

@@ -21,8 +21,8 @@ pub(crate) const LONGEST_WAIT: Duration = ms(1000);
 /// Settings for a caller that has queues of its own, and passes each frame's time of arrival.
 ///
 /// Beside applying these limits, the publisher and the subscriber then keep every call short for
-/// the sake of a trip that may come next. Samples that have waited for a tree or a setup no longer
-/// leave all at once: the caller must work them off with `catch_up` while `is_behind`.
+/// the sake of a trip that may come next. Samples that have waited for a tree or a setup, and
+/// answers to many streams, do not leave all at once: the caller must work them off with `catch_up` while `is_behind`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Queueing {
@@ -55,12 +55,12 @@ impl Queueing {
 
     /// Why a frame that has waited for `age` must be dropped, if it must.
     pub fn lateness(&self, class: Class, age: Duration) -> Option<Reason> {
-        // A trip that comes late can open a breaker after the fault has been cleared.
-        if age >= self.max_wait {
-            return Some(Reason::TooOld);
-        }
-        // Working through a backlog would only make the samples behind it late as well.
-        (class == Class::Sample && age >= self.shed_after).then_some(Reason::Shed)
+        // A trip that comes late can open a breaker after the fault has been cleared, and working
+        // through late samples would only make those behind them late as well.
+        let is_late = age >= self.patience(class);
+        // Samples are shed long before this, unless the box has stood still.
+        let is_backlog = class == Class::Sample && age < LONGEST_WAIT;
+        is_late.then_some(if is_backlog { Reason::Shed } else { Reason::TooOld })
     }
 }
 

@@ -71,9 +71,10 @@ fn class_of_record(record: &[u8]) -> Class {
     let kind_at = match Type::of(record) {
         Ok((Type::Setup, _)) => 18,
         Ok((Type::Proof, _)) => 7,
-        // A signer sends answers as samples. Here one must not fall behind the setups that follow
-        // it, since a verifier discards the setups of a run that has not answered yet.
-        Ok((Type::Answer, _)) => return Class::Trip,
+        // Both are sent as samples, but cost next to nothing to take in. Behind a backlog they would
+        // be too late to count. An answer must also stay ahead of the setups that follow it, since a
+        // verifier discards the setups of a run that has not answered yet.
+        Ok((Type::Answer | Type::Challenge, _)) => return Class::Trip,
         _ => return Class::Sample,
     };
     let kind = Kind::ALL.iter().find(|&&kind| record.get(kind_at) == Some(&(kind as u8)));

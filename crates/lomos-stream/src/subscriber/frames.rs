@@ -11,7 +11,7 @@ use super::run::{Proved, Stored, Subject};
 use crate::backlog::{Arrival, Parcel};
 use crate::time::ms;
 use crate::wire::{self, DetachedProof, Position, Proof};
-use crate::{Instant, KeyId, Mode, Output, Reason, Sink, SubscriberConfig, Verified};
+use crate::{Class, Instant, KeyId, Mode, Output, Reason, Sink, SubscriberConfig, Verified};
 
 /// How long PRP and HSR nodes remember a frame, to discard its twin.
 const TWIN_WINDOW: Duration = ms(400);
@@ -61,18 +61,20 @@ impl<'a> Incoming<'a> {
     /// Forwards the message unless `mode` enforces, and returns whether that is the end of it.
     pub(super) fn let_through(&mut self, mode: Mode, sink: &mut Sink<'_>) -> bool {
         if mode != Mode::Enforce {
-            self.forward(sink);
+            self.forward(None, sink);
         }
         mode == Mode::Pass
     }
 
-    fn forward(&mut self, sink: &mut Sink<'_>) {
+    fn forward(&mut self, deadline: Option<Instant>, sink: &mut Sink<'_>) {
+        let class = Class::of(self.wire.stream().kind());
+        let tag = self.arrival.tag;
         match (core::mem::replace(&mut self.forwarded, true), &self.restored) {
             (true, _) => {}
             (false, Some(message)) => {
-                sink(Output::Forward { frame: message.frame(), tag: self.arrival.tag })
+                sink(Output::Forward { frame: message.frame(), tag, class, deadline })
             }
-            (false, None) => self.arrival.forward(sink),
+            (false, None) => self.arrival.forward_until(deadline, class, sink),
         }
     }
 
@@ -234,7 +236,7 @@ impl Inlet {
         }
 
         if self.admits_simulated(incoming.wire, now) {
-            incoming.forward(context.sink);
+            incoming.forward(None, context.sink);
             self.count_passed(context);
             return Ok(());
         }
@@ -266,7 +268,9 @@ impl Inlet {
     ) {
         let (claim, now, peer) = (proved.claim, context.now, &mut self.peers[at]);
         peer.accept(proved, context.shared.config.freshness, now);
-        incoming.forward(context.sink);
+        let deadline =
+            peer.run(claim.run).and_then(|run| run.fresh_until(proved, &context.shared.config));
+        incoming.forward(deadline, context.sink);
 
         let (message, arrival) = (incoming.published(), incoming.arrival);
         self.route = Some(message.route());

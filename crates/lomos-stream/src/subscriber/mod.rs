@@ -252,7 +252,7 @@ impl Subscriber {
                     None => self.give_up_fragments(now, sink),
                 }
             }
-            (Ok(Frame::Other), None) => arrival.forward(sink),
+            (Ok(Frame::Other), None) => arrival.forward(Class::Bulk, sink),
             _ => self.unreadable(arrival, Reason::Malformed, sink),
         }
     }
@@ -274,6 +274,10 @@ impl Subscriber {
             let context = &mut Context { shared: &mut self.shared, now, sink };
             return inlet.drop_if_late(message, arrival, lateness, context);
         }
+        // Another device's stream would be refused in any case, so it is no loss.
+        let unlisted = &self.shared.config.unlisted;
+        let lateness =
+            lateness.filter(|_| unlisted.mode != Mode::Enforce || !unlisted.keys.is_empty());
         if let Some(reason) = lateness {
             self.shared.counts.refuse(reason, false);
             arrival.refuse(Some(stream), reason, false, sink);
@@ -336,7 +340,7 @@ impl Subscriber {
     fn unreadable(&mut self, arrival: Arrival<'_>, reason: Reason, sink: &mut Sink<'_>) {
         let forwarded = self.shared.strictest != Mode::Enforce;
         if forwarded {
-            arrival.forward(sink);
+            arrival.forward(Class::UNREADABLE, sink);
         }
         if self.shared.strictest != Mode::Pass {
             self.shared.counts.refuse(reason, forwarded);

@@ -147,12 +147,8 @@ impl Run {
         // On a one-way link, the first frame is its own anchor.
         let Some(anchor) = self.anchor else { return Ok(()) };
 
-        let since_anchor = (i128::from(proved.sent.0) - i128::from(anchor.theirs.0)) * 1000;
-        let since_anchor = i64::try_from(since_anchor).map_err(|_| Reason::Stale)?;
-        let sent = i128::from(anchor.ours.as_nanos()) + i128::from(since_anchor);
-        let allowance = i128::from((since_anchor / DRIFT).abs());
-        let oldest =
-            config.max_delay.as_nanos() as i128 + 1000 * i128::from(proved.blur) + allowance;
+        let Dating { sent, allowance, oldest } =
+            proved.date(anchor, config).ok_or(Reason::Stale)?;
         if i128::from(now.as_nanos()) - sent > oldest {
             return Err(Reason::Stale);
         }
@@ -162,6 +158,16 @@ impl Run {
             return Err(Reason::BeforeStart);
         }
         Ok(())
+    }
+
+    /// When a frame that this run has [accepted](Self::accept) turns stale.
+    pub(super) fn fresh_until(
+        &self,
+        proved: &Proved,
+        config: &SubscriberConfig,
+    ) -> Option<Instant> {
+        let Dating { sent, oldest, .. } = proved.date(self.anchor?, config)?;
+        Some(Instant::from_nanos((sent + oldest).try_into().ok()?))
     }
 
     /// Moves the mark past a frame that this run [admits](Self::admits).
@@ -192,7 +198,27 @@ impl Run {
     }
 }
 
+/// Where a frame lies on the verifier's clock, in nanoseconds.
+struct Dating {
+    /// When it was sent at the earliest, but for drift.
+    sent: i128,
+    /// How far the clocks may have drifted apart since the anchor.
+    allowance: i128,
+    /// The greatest age at which it is fresh.
+    oldest: i128,
+}
+
 impl Proved {
+    /// `None` if it is centuries from the anchor.
+    fn date(&self, anchor: Anchor, config: &SubscriberConfig) -> Option<Dating> {
+        let since_anchor = (i128::from(self.sent.0) - i128::from(anchor.theirs.0)) * 1000;
+        let since_anchor = i64::try_from(since_anchor).ok()?;
+        let sent = i128::from(anchor.ours.as_nanos()) + i128::from(since_anchor);
+        let allowance = i128::from((since_anchor / DRIFT).abs());
+        let oldest = config.max_delay.as_nanos() as i128 + 1000 * i128::from(self.blur) + allowance;
+        Some(Dating { sent, allowance, oldest })
+    }
+
     fn is_behind(&self, mark: Position) -> bool {
         // A short message signs no slot. Every digest before it has signed an offset at or below
         // its own, and every digest after it one above, so the offset alone orders it.

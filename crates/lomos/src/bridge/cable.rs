@@ -2,6 +2,7 @@
 //! is a warning. None is undone at the end, since changing an MTU can cost the link seconds.
 
 use std::io::{self, ErrorKind};
+use std::net::IpAddr;
 
 use anyhow::{Context, Result};
 use lomos_link::Interface;
@@ -20,16 +21,20 @@ const ROOM: usize = 14;
 pub(super) fn mtu_limit(network: &Interface, wanted: &lomos_config::Ports) -> Result<u16> {
     let name = network.name();
     let mtu = network.mtu().with_context(|| format!("cannot read the MTU of {name}"))?;
+    let mtu = without_room(mtu);
     if mtu >= wanted.mtu.into() {
         return Ok(u16::MAX);
     }
-    // The room that an earlier bridge has made is for tags, and says nothing of the network.
-    let mtu = if mtu == ETHERNET_MTU + ROOM { ETHERNET_MTU } else { mtu };
     report::warn(format_args!(
         "{name} has an MTU of {mtu}, which applies in place of {}",
         wanted.mtu
     ));
     Ok(mtu as u16)
+}
+
+/// The room that an earlier bridge has made is for tags, and says nothing of the network.
+fn without_room(mtu: usize) -> usize {
+    if mtu == ETHERNET_MTU + ROOM { ETHERNET_MTU } else { mtu }
 }
 
 /// Does what is best done before the port is switched on.
@@ -66,13 +71,7 @@ pub(super) fn prepare_queue(interface: &Interface, may_change: bool, log: &Log) 
 
 fn make_room(interface: &Interface, side: Side, network_mtu: usize) -> io::Result<Option<String>> {
     let old = interface.mtu()?;
-    let new = match side {
-        _ if old >= network_mtu => network_mtu + ROOM,
-        // The network may have jumbo frames for the sake of proofs, where the device has none.
-        Side::Device => ETHERNET_MTU + ROOM,
-        // Someone has limited it, and that limit applies.
-        Side::Network => old,
-    };
+    let new = mtu_with_room(old, side, network_mtu);
     if new <= old {
         return Ok(None);
     }
@@ -80,8 +79,31 @@ fn make_room(interface: &Interface, side: Side, network_mtu: usize) -> io::Resul
     Ok(Some(format!("raised the MTU from {old} to {new}")))
 }
 
+/// What a port's MTU should be at least. A restart must give the same answer.
+fn mtu_with_room(old: usize, side: Side, network_mtu: usize) -> usize {
+    let usable = without_room(old);
+    // A lower MTU on the network port is someone's limit, and applies.
+    let for_network = if usable >= network_mtu { network_mtu + ROOM } else { old };
+    let is_limited = side == Side::Network && usable < ETHERNET_MTU;
+    if is_limited { for_network } else { for_network.max(ETHERNET_MTU + ROOM) }
+}
+
+/// An address that someone has given the port may be the only way to reach the box.
+fn refuse_if_addressed(interface: &Interface, is_given: fn(&IpAddr) -> bool) -> io::Result<()> {
+    match interface.addresses().into_iter().find(is_given) {
+        Some(address) => Err(io::Error::other(format!(
+            "it has the address {address}; manage the box through another port"
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// This also takes its link-local address away.
 fn silence_ipv6(interface: &Interface) -> io::Result<Option<String>> {
+    refuse_if_addressed(
+        interface,
+        |it| matches!(it, IpAddr::V6(it) if !it.is_unicast_link_local()),
+    )?;
     match interface.configure("ipv6", "disable_ipv6", "1") {
         // The kernel has no IPv6.
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -92,12 +114,32 @@ fn silence_ipv6(interface: &Interface) -> io::Result<Option<String>> {
 /// Linux answers for all of the box's addresses on every port, which would open the way from the
 /// process bus to the management port.
 fn silence_ipv4(interface: &Interface) -> io::Result<Option<String>> {
-    if interface.has_ipv4_address() {
-        // It may be the only way to reach the box.
-        return Err(io::Error::other("it has an address; manage the box through another port"));
-    }
+    refuse_if_addressed(interface, IpAddr::is_ipv4)?;
     let answers_arp = interface.configure("ipv4", "arp_ignore", "8")?;
     // On a port with no address, every packet fails this filter.
     let takes_packets = interface.configure("ipv4", "rp_filter", "1")?;
     Ok((answers_arp || takes_packets).then(|| "stopped answering ARP and IPv4".into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn there_is_room_unless_someone_has_limited_the_network_port_and_a_restart_adds_none() {
+        for (old, configured, expected) in [
+            (1500, 1500, [1514, 1514]),
+            (1500, 1400, [1514, 1514]),
+            (1500, 1510, [1514, 1514]),
+            (1500, 9000, [1514, 1514]),
+            (9000, 9000, [9014, 9014]),
+            (4000, 9000, [4000, 4000]),
+            (1400, 1500, [1514, 1400]),
+            (1400, 1400, [1514, 1414]),
+        ] {
+            let start = |old, side| mtu_with_room(old, side, configured).max(old);
+            assert_eq!(Side::BOTH.map(|side| start(old, side)), expected);
+            assert_eq!(Side::BOTH.map(|side| start(start(old, side), side)), expected);
+        }
+    }
 }

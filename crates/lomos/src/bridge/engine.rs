@@ -135,17 +135,17 @@ impl Engine {
     fn serve(&mut self, class: Class, now: Instant) {
         let senders = &self.protocol.outputs.senders;
         if !senders.iter().any(|sender| sender.has_batch(class, now)) {
-            self.handle_one(class, now);
+            self.handle_one(class);
             // Sending several frames at once saves system calls, but no frame waits for one to come.
             if class != Class::Trip && self.has_input(class) {
                 return;
             }
         }
-        self.protocol.outputs.senders.iter_mut().for_each(|sender| sender.send(class, now));
+        self.protocol.outputs.senders.iter_mut().for_each(|sender| sender.send(class));
     }
 
     /// The two sides take turns, so that a flood from the network cannot hold the device's frames up.
-    fn handle_one(&mut self, class: Class, now: Instant) {
+    fn handle_one(&mut self, class: Class) {
         let first = self.next_side[class as usize];
         let Some(side) =
             [first, first.other()].into_iter().find(|&it| self.has_input_from(it, class))
@@ -154,15 +154,13 @@ impl Engine {
         };
         self.next_side[class as usize] = side.other();
         if self.protocol.is_behind(side, class) {
-            return self.protocol.catch_up(side, now);
+            return self.protocol.catch_up(side, now());
         }
         let receiver = &mut self.receivers[side as usize];
         // A full ring would drop setups and answers along with the samples, so shed samples sooner.
-        let latest = match class == Class::Sample && receiver.is_crowded(class) {
-            true => self.protocol.limit_of_shedding(now),
-            false => now,
-        };
-        receiver.take(class, now, |frame, arrived| {
+        let is_crowded = class == Class::Sample && receiver.is_crowded(class);
+        receiver.take(class, |frame, arrived, now| {
+            let latest = if is_crowded { self.protocol.limit_of_shedding(now) } else { now };
             self.protocol.handle(side, class, frame, arrived.min(latest), now)
         });
     }

@@ -46,7 +46,7 @@ impl Outputs {
         Self { ports, senders, limits, log, journal }
     }
 
-    /// A frame's tag is its class, so that it leaves with the priority that it came with.
+    /// A frame's tag is its class, by which it is counted and sent.
     pub(super) fn tag(class: Class) -> u64 {
         class as u64
     }
@@ -69,7 +69,7 @@ impl Outputs {
     ) {
         match self.limits_towards(Side::Network).lateness(class, now - arrived) {
             Some(reason) => self.count_loss(Side::Device, class, reason),
-            None => self.send(Side::Network, frame, class, false, now),
+            None => self.send(Side::Network, frame, self.outgoing(Side::Network, class, now)),
         }
     }
 
@@ -90,7 +90,7 @@ impl Outputs {
             Output::Verified(verified) => {
                 if let Some(journal) = &mut self.journal {
                     // The trip itself must not wait while its evidence is copied.
-                    self.senders[Side::Device as usize].send(Class::Trip, now);
+                    self.senders[Side::Device as usize].send(Class::Trip);
                     journal.note(&verified);
                 }
             }
@@ -101,11 +101,22 @@ impl Outputs {
     /// `from` is the side whose frames this half handles.
     fn of_either(&mut self, from: Side, output: Output<'_>, now: Instant) {
         match output {
-            Output::Forward { frame, tag, .. } => {
-                self.send(from.other(), frame, Self::class(tag), false, now)
+            Output::Forward { frame, tag, class, deadline, .. } => {
+                // Sorting goes by looks alone, so inspection may find that a frame deserves less.
+                let mut outgoing = self.outgoing(from.other(), class.max(Self::class(tag)), now);
+                if let Some(deadline) = deadline {
+                    outgoing.patience = outgoing.patience.min(deadline - now);
+                }
+                self.send(from.other(), frame, outgoing)
             }
             Output::Record { frame, class, is_proof, .. } => {
-                self.send(Side::Network, frame, class, !is_proof, now)
+                let mut outgoing = self.outgoing(Side::Network, class, now);
+                if !is_proof {
+                    // A late setup or answer is still of use, where a late sample is not.
+                    outgoing.patience = self.limits_towards(Side::Network).max_wait;
+                    outgoing.is_repeated = true;
+                }
+                self.send(Side::Network, frame, outgoing)
             }
             Output::Refused { stream, reason, tag, forwarded, .. } => {
                 if !forwarded {
@@ -138,11 +149,12 @@ impl Outputs {
         self.ports.both()[from as usize].losses().add(loss, Queue::Of(class), 1);
     }
 
-    fn send(&mut self, to: Side, frame: &[u8], class: Class, is_repeated: bool, now: Instant) {
-        let limits = self.limits_towards(to);
-        // A late setup or answer is still of use, where a late sample is not.
-        let patience = if is_repeated { limits.max_wait } else { limits.patience(class) };
-        let outgoing = Outgoing { class, since: now, patience, is_repeated };
+    fn outgoing(&self, to: Side, class: Class, now: Instant) -> Outgoing {
+        let patience = self.limits_towards(to).patience(class);
+        Outgoing { class, since: now, patience, is_repeated: false }
+    }
+
+    fn send(&mut self, to: Side, frame: &[u8], outgoing: Outgoing) {
         self.senders[to as usize].push(frame, outgoing);
     }
 }

@@ -195,7 +195,7 @@ impl Protocol {
         let now = now();
         self.with_subscriber(now, |subscriber, sink| subscriber.flush(now, sink));
         self.with_publisher(now, |publisher, sink| publisher.flush(now, sink));
-        self.outputs.senders.iter_mut().for_each(|sender| sender.flush(now));
+        self.outputs.senders.iter_mut().for_each(|sender| sender.flush());
         self.outputs.journal.iter().for_each(Journal::flush);
         self.is_running = false;
     }

@@ -65,6 +65,15 @@ fn clock_steps_change_no_verdict(lab: &Lab) {
     }
     assert_eq!(signer.alarms(), [""; 0]);
 
+    // A step that is long past does not spoil the stamps of a later stall.
+    step_clock(60);
+    sleep(Duration::from_millis(300));
+    signer.paused(|| {
+        sleep(Duration::from_millis(1100));
+        trip();
+    });
+    assert_eq!(signed(), 1, "a trip at the end of a stall");
+
     // Either way, the trip's stamp is the wall clock's time when the bridge gets to it.
     for steps in [[0, -2], [2, -2]] {
         signer.paused(|| {

@@ -61,18 +61,28 @@ fn the_ports_become_a_cable_unless_they_are_to_be_left_alone() {
 fn an_administrators_address_mtu_and_discipline_stay_with_a_warning() {
     let Some(site) = site() else { return };
     let [a, _b] = Station::pair();
-    a.bump.ip("address add 192.0.2.1/24 dev outer\nlink set outer mtu 1400");
+    a.bump.ip("address add 192.0.2.1/24 dev outer\naddress add 2001:db8::1/64 dev outer");
+    a.bump.ip("link set outer mtu 1400");
     a.bump.run("tc", "qdisc add dev outer root pfifo");
     a.bump.limit_rate("inner", 100);
     let log = site.bench(&a, &[]).start_log.clone();
     let warnings: Vec<_> = log.lines().filter(|line| line.contains("warning")).collect();
-    assert_eq!(warnings.len(), 3, "{log}");
-    for (warning, cause) in warnings.iter().zip(["MTU of 1400", "has an address", "pfifo ignores"])
-    {
+    assert_eq!(warnings.len(), 4, "{log}");
+    for (warning, cause) in warnings.iter().zip([
+        "MTU of 1400",
+        "address 2001:db8::1",
+        "address 192.0.2.1",
+        "pfifo ignores",
+    ]) {
         assert!(warning.contains("outer") && warning.contains(cause), "{log}");
     }
     let port = a.bump.ip("address show outer");
-    assert!(port.contains("mtu 1400 qdisc pfifo ") && port.contains("192.0.2.1"), "{port}");
+    assert!(
+        port.contains("mtu 1400 qdisc pfifo ")
+            && port.contains("192.0.2.1")
+            && port.contains("2001:db8::1"),
+        "{port}"
+    );
 }
 
 #[test]

@@ -18,6 +18,11 @@ fn unrelated_udp(len: usize) -> Vec<u8> {
     frame
 }
 
+fn goose_among(mut frames: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+    frames.retain(|frame| frame[12..14] == [0x88, 0xB8]);
+    frames
+}
+
 #[test]
 fn a_trip_that_waits_out_a_stall_is_dropped_and_alarmed_and_the_others_arrive() {
     let Some(site) = site() else { return };
@@ -126,8 +131,7 @@ fn a_full_link_costs_samples_and_bulk_and_an_alarm_and_no_trip() {
             publisher.send(&trips[tick / 40]);
         }
     });
-    let mut arrived = subscriber.collect(0);
-    arrived.retain(|frame| frame[12..14] == [0x88, 0xB8]);
+    let arrived = goose_among(subscriber.collect(0));
     assert!(arrived == trips, "{} trips arrived", arrived.len());
     let not_sent = |class| lost(&bridges[0], "network", "not-sent", class);
     assert!(not_sent("trip") == 0 && not_sent("sample") > 0 && not_sent("bulk") > 0);
@@ -135,11 +139,52 @@ fn a_full_link_costs_samples_and_bulk_and_an_alarm_and_no_trip() {
 }
 
 #[test]
-fn a_polling_bridge_carries_frames_and_never_sleeps() {
+fn junk_that_looks_like_a_trip_does_not_take_a_trips_room_on_the_way_to_the_device() {
+    let Some(site) = site() else { return };
+    let ([a, b], bridges) = bridged(&site);
+    b.bump.limit_rate("inner", 5);
+    let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
+    let trips = events(&mut relay(), 50);
+    let mut junk = unrelated_udp(1200);
+    junk[42..45].copy_from_slice(&[0x01, 0x40, 0xA1]);
+    lomos_lab::pace(4000, 2000.0, |tick| {
+        publisher.send(&junk);
+        if tick % 80 == 0 {
+            publisher.send(&trips[tick / 80]);
+        }
+    });
+    assert!(goose_among(subscriber.collect(0)) == trips);
+    assert!(lost(&bridges[1], "device", "not-sent", "bulk") > 0);
+}
+
+#[test]
+fn a_verifier_that_starts_behind_a_link_full_of_samples_gets_its_anchor() {
+    let Some(site) = site() else { return };
+    let [a, b] = Station::pair();
+    a.bump.limit_rate("outer", 5);
+    let mut unit = Source::new(Kind::Sv, 1);
+    let published = [relay().stream(), unit.stream()].map(|it| section("publish", &it, ""));
+    site.configure(&a, "key = 'a.key'\nshed-after = '900ms'", &published.concat());
+    site.configure(&b, "", &section("subscribe", &relay().stream(), "keys = ['a.pub']"));
+    let _signer = site.start(&a);
+    let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
+    std::thread::scope(|scope| {
+        scope.spawn(|| publisher.play(&events(&mut unit, 8000), 2000.0));
+        sleep(Duration::from_secs(1));
+        let _verifier = site.start(&b);
+        sleep(Duration::from_millis(500));
+        let trip = relay().event();
+        publisher.send_all(&trip);
+        subscriber.expect(&trip);
+    });
+}
+
+#[test]
+fn a_polling_bridge_never_sleeps_and_delivers_no_stale_trip_wherever_it_is_stopped() {
     let Some(site) = site() else { return };
     let [a, b] = Station::pair();
     let trusted = section("subscribe", &relay().stream(), "keys = ['a.pub']");
-    site.configure(&b, "", &format!("[realtime]\npoll = true\n{trusted}"));
+    site.configure(&b, "max-delay = '200ms'", &format!("[realtime]\npoll = true\n{trusted}"));
     let (verifier, _signer) = (site.start(&b), site.bench(&a, &["--key", "a.key"]));
     let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
     let sleeps = || {
@@ -147,10 +192,20 @@ fn a_polling_bridge_carries_frames_and_never_sleeps() {
         let line = status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
         line.unwrap().trim().parse::<u64>().unwrap()
     };
-    let trips = events(&mut relay(), 100);
+    let mut source = relay();
+    let trips = events(&mut source, 100);
     publisher.play(&trips, 200.0);
     subscriber.expect(&trips);
     // A page fault or the allocator can still make it wait.
     assert!(sleeps() < 20, "it has slept {} times", sleeps());
-    assert!(eventually(|| verifier.status()["verified"]["proved"] == 100));
+
+    for _ in 0..15 {
+        verifier.paused(|| {
+            publisher.send_all(&source.event());
+            sleep(Duration::from_millis(250));
+        });
+        sleep(Duration::from_millis(10));
+    }
+    assert!(eventually(|| lost(&verifier, "network", "too-old", "trip") == 15));
+    subscriber.expect(&[]);
 }
