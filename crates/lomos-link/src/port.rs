@@ -22,12 +22,12 @@ pub struct Port {
 
 impl Port {
     /// Makes the sockets, which needs `CAP_NET_RAW`. Frames arrive from the first
-    /// [`follow`](Self::follow).
-    pub fn open(name: &str, ptp: Ptp) -> io::Result<(Arc<Self>, Receiver)> {
+    /// [`follow`](Self::follow). The kernel's queue for trips gets room for `trips` frames.
+    pub fn open(name: &str, ptp: Ptp, trips: usize) -> io::Result<(Arc<Self>, Receiver)> {
         let interface = Interface::find(name)?;
         // Making a ring is mostly waiting for the kernel, and no traffic passes until all are made.
         let opened = thread::scope(|scope| {
-            let threads = Queue::ALL.map(|queue| scope.spawn(move || open(queue, ptp)));
+            let threads = Queue::ALL.map(|queue| scope.spawn(move || open(queue, ptp, trips)));
             threads.map(|thread| thread.join().expect("opening a socket does not panic"))
         });
         let (sockets, rings) = opened.into_iter().collect::<io::Result<_>>()?;
@@ -95,12 +95,13 @@ impl Port {
     }
 }
 
-fn open(queue: Queue, ptp: Ptp) -> io::Result<(Socket, Ring)> {
+fn open(queue: Queue, ptp: Ptp, trips: usize) -> io::Result<(Socket, Ring)> {
     let slots = match queue {
         // With a quarter kept free, 100 ms of eight SV streams.
         Queue::Of(Class::Sample) => 5120,
-        Queue::Of(Class::Trip) => 2048,
-        Queue::Of(Class::Bulk) | Queue::Unsorted => 1024,
+        Queue::Of(Class::Trip) => trips,
+        Queue::Unsorted => 2048,
+        Queue::Of(Class::Bulk) => 1024,
     };
     let (socket, ring) = Socket::open(slots)?;
     attach_filter(&socket.0, queue.program(ptp))?;

@@ -145,15 +145,16 @@ fn open_ports(wanted: &lomos_config::Ports) -> Result<(Ports, [Receiver; 2])> {
         bail!("the device port and the network port are both {}", wanted.device);
     }
     let ptp = if wanted.transparent_clock { Ptp::LeftAlone } else { Ptp::Forwarded };
-    let open = |name: &str| {
-        Port::open(name, ptp).map_err(|error| match error.kind() {
+    let open = |name: &str, trips| {
+        Port::open(name, ptp, trips).map_err(|error| match error.kind() {
             ErrorKind::PermissionDenied => {
                 anyhow!("cannot open {name}: run as root, or with CAP_NET_RAW and CAP_NET_ADMIN")
             }
             _ => anyhow!("cannot open {name}: {error}"),
         })
     };
-    let (device, from_device) = open(&wanted.device)?;
-    let (network, from_network) = open(&wanted.network)?;
+    let (device, from_device) = open(&wanted.device, 2048)?;
+    // Forgeries share this queue with the trips. It holds 400 ms of 20,000 a second.
+    let (network, from_network) = open(&wanted.network, 8192)?;
     Ok((Ports { device, network }, [from_device, from_network]))
 }
