@@ -83,7 +83,11 @@ pub fn run(bench: &Bench, cause: Cause, trips: usize) {
         Some(time) => println!("SV has its usual delay again within {time:.2?}"),
         None => println!("SV does not get its usual delay back"),
     }
-    println!("alarms: signer {}; verifier {}\n", alarms(&bridges[0]), alarms(&bridges[1]));
+    println!(
+        "signer: {}\nverifier: {}\n",
+        report(&bridges[0], "signed"),
+        report(&bridges[1], "verified")
+    );
 }
 
 /// The delays of those that were sent in `period`, of which there were `count`.
@@ -103,9 +107,9 @@ fn recovery(sv: &[Arrival], after: &Range<i64>, usual_micros: f64) -> Option<Dur
     Some(Duration::from_nanos(WINDOW as u64) * (first as u32 + 1))
 }
 
-fn alarms(bridge: &Bridge) -> String {
-    let alarms = bridge.alarms();
-    if alarms.is_empty() { "none".into() } else { alarms.join(", ") }
+/// A bridge's alarms, and why one of its halves has refused messages.
+fn report(bridge: &Bridge, half: &str) -> String {
+    format!("alarms {:?}, refused {}", bridge.alarms(), bridge.status()[half]["refused"])
 }
 
 fn send_udp(from: &Host, to: &Host, duration: Duration) {
