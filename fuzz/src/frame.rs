@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use lomos_goose::{Frame, Kind, Message, Ports, StreamId};
 use lomos_sim::{Device, Dice, Framing, Source, ms};
-use lomos_stream::{Claim, Instant, Output, Subscriber, SubscriberConfig};
+use lomos_stream::{Claim, Class, Instant, Output, Sorter, Subscriber, SubscriberConfig};
 
 use crate::within;
 
@@ -27,10 +27,12 @@ pub fn check(frame: &[u8]) {
     let (one, other) = (&mut vec![0; frame.len() + 4200], &mut vec![0; frame.len() + 4200]);
     within(0, || {
         Frame::ip_source(frame);
+        let class = Sorter::default().sort(frame, &PORTS);
         let Ok(parsed) = Frame::parse(frame, &PORTS) else { return };
         Claim::peek(&parsed);
         let route = match &parsed {
             Frame::Message(message) => {
+                assert_eq!(class, Class::of(message.stream().kind()));
                 check_message(message, one, other);
                 message.route()
             }

@@ -24,6 +24,7 @@ pub use finding::{Finding, Severity};
 pub use load::{Checked, Error, OwnKey, check};
 pub use lomos_stream::{Construction, Mode, Placement};
 pub use model::{Config, Journal, Ports, Published, Realtime, Stream, Subscribed, TrustedKey, Udp};
+pub use settings::shed_after;
 
 /// The version of the format.
 pub const VERSION: u64 = 1;

@@ -60,7 +60,8 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, own_key: OwnKey) -> 
     let mode = root.get("default-mode").and_then(|value| value.word(Mode::ALL, Mode::name));
     config.default_mode = mode.unwrap_or(config.default_mode);
     config.max_delay = time(root, "max-delay", "10ms", "60s").unwrap_or(config.max_delay);
-    config.shed_after = time(root, "shed-after", "1ms", "1s").unwrap_or(config.shed_after);
+    let patience = root.get("shed-after").and_then(|value| value.parse(shed_after));
+    config.shed_after = patience.unwrap_or(config.shed_after);
     config.anchor_life = time(root, "anchor-life", "1min", "30d").unwrap_or(config.anchor_life);
     if let Some(value) =
         root.get("anchor-life").filter(|_| config.anchor_life < 4 * config.max_delay)
@@ -138,11 +139,18 @@ fn interface(name: &str) -> Result<String, String> {
 }
 
 fn time(table: &Table<'_>, key: &'static str, least: &str, most: &str) -> Option<Duration> {
-    table.get(key)?.parse(|text| {
-        let time = units::duration(text)?;
-        let within = (units::duration(least)?..=units::duration(most)?).contains(&time);
-        within.then_some(time).ok_or_else(|| format!("write a time from {least} to {most}"))
-    })
+    table.get(key)?.parse(|text| time_within(text, least, most))
+}
+
+/// Reads a value of `shed-after`, or says what is wrong with it.
+pub fn shed_after(text: &str) -> Result<Duration, String> {
+    time_within(text, "1ms", "1s")
+}
+
+fn time_within(text: &str, least: &str, most: &str) -> Result<Duration, String> {
+    let time = units::duration(text)?;
+    let within = (units::duration(least)?..=units::duration(most)?).contains(&time);
+    within.then_some(time).ok_or_else(|| format!("write a time from {least} to {most}"))
 }
 
 fn udp(table: &Table<'_>, defaults: Udp, mtu: u16) -> Udp {

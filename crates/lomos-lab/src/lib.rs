@@ -28,6 +28,8 @@ use tempfile::TempDir;
 pub struct Lab {
     dir: TempDir,
     program: PathBuf,
+    /// Every bridge's `shed-after`, if not the default.
+    pub shed_after: Option<&'static str>,
 }
 
 /// A device, and the box in its cable. The device's interface is `eth0`; the box has `inner` and `outer`.
@@ -69,6 +71,7 @@ impl Lab {
         Self {
             dir: tempfile::tempdir().unwrap(),
             program: program.as_ref().canonicalize().unwrap(),
+            shed_after: None,
         }
     }
 
@@ -108,9 +111,11 @@ impl Lab {
             "[control]\nsocket = '{}.sock'\n[ports]\ndevice = 'inner'\nnetwork = 'outer'\nspeed = '10G'",
             station.name
         );
+        let shed_after =
+            self.shed_after.map_or(String::new(), |time| format!("shed-after = '{time}'"));
         fs::write(
             self.path(&format!("{}.toml", station.name)),
-            format!("version = 1\n{top}\n{fixed}\n{sections}"),
+            format!("version = 1\n{shed_after}\n{top}\n{fixed}\n{sections}"),
         )
         .unwrap();
     }
@@ -123,11 +128,10 @@ impl Lab {
     /// Starts a station's bridge in its flag form, with these further arguments.
     pub fn bench(&self, station: &Station, args: &[&str]) -> Bridge {
         let socket = format!("{}.sock", station.name);
-        self.start_with(
-            station,
-            &[&["--device-port", "inner", "--network-port", "outer", "--socket", &socket], args]
-                .concat(),
-        )
+        let mut all =
+            vec!["--device-port", "inner", "--network-port", "outer", "--socket", &socket];
+        all.extend(self.shed_after.into_iter().flat_map(|time| ["--shed-after", time]));
+        self.start_with(station, &[&all, args].concat())
     }
 
     /// Starts a station's bridge with just these arguments.

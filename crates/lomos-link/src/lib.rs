@@ -32,6 +32,7 @@ pub use clock::Clock;
 pub use filter::{Ptp, Queue};
 pub use interface::Interface;
 pub use losses::{Loss, Losses};
+pub use offload::Offload;
 pub use port::Port;
 pub use receiver::Receiver;
 pub use ring::Ring;

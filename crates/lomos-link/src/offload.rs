@@ -11,9 +11,9 @@ const MAX_HEADERS: usize = 192;
 const MAX_SEGMENTS: usize = 128;
 const TCP: u8 = 6;
 
-/// Work that the kernel has left undone on a frame.
+/// Work that the kernel has left undone on a frame, as its virtio header.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Offload(pub(crate) [u8; 10]);
+pub struct Offload(pub [u8; 10]);
 
 impl Offload {
     const SEGMENT_LEN: usize = 4;
@@ -32,7 +32,7 @@ impl Offload {
 
     /// Does the work, and gives `each` the frames that result. Returns `None` if it cannot be done,
     /// as for a merged frame that is not plain TCP.
-    pub(crate) fn finish(self, frame: &mut [u8], each: &mut dyn FnMut(&[u8])) -> Option<()> {
+    pub fn finish(self, frame: &mut [u8], each: &mut dyn FnMut(&[u8])) -> Option<()> {
         let needs_checksum = self.0[0] & 1 != 0;
         let start = self.field(Self::CHECKSUM_START);
         match self.0[1] & 0x7F {

@@ -260,3 +260,13 @@ fn what_only_looks_like_a_trip_is_forwarded_as_bulk() {
     rig.subscriber.handle(&junk, rig.now, sink);
     assert_eq!(classes, [Class::Bulk; 2]);
 }
+
+#[test]
+fn a_running_stream_gets_its_trees_ahead_of_streams_that_have_stopped() {
+    let mut sources: Vec<_> = (0..20).map(sv).collect();
+    let mut world = World::new(1);
+    world.pace.build = ms(10);
+    world.add_signer(queueing(KEY, &sources).0);
+    play(&mut world, &mut sources[..1], 1000, |_, _| {});
+    world.signer(0, |half, now, _| assert!(half.streams(now).next().unwrap().spares >= 3));
+}

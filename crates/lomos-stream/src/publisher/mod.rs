@@ -308,7 +308,7 @@ impl Publisher {
                 break Task::Wipe(Some(trees));
             }
             let needy = &mut self.shared.needy[class as usize];
-            let urgency = |&at: &usize| self.outlets.get(needy[at]).map(Outlet::ease);
+            let urgency = |&at: &usize| self.outlets.get(needy[at]).map(|outlet| outlet.ease(now));
             let neediest = (0..needy.len()).min_by_key(urgency)?;
             let outlet = self.outlets.get_mut(needy.swap_remove(neediest));
             if let Some(task) = outlet.and_then(|outlet| outlet.next_task(now, &mut self.shared)) {

@@ -16,6 +16,8 @@ use crate::wire::{Baseline, Terms, Ticket};
 use crate::{Alarm, Class, Instant, Output, PublishedStream, Reason, Signing, Sink};
 
 const RETRY: Duration = ms(100);
+/// After this long with no sample, a stream has stopped.
+const QUIET: Duration = ms(100);
 
 pub(super) struct Outlet {
     pub(super) stream: StreamId,
@@ -138,8 +140,12 @@ impl Outlet {
     }
 
     /// The lower this is, the sooner the stream's next task should run.
-    pub(super) fn ease(&self) -> (bool, usize) {
-        (self.waiting.parcels().is_empty(), self.supply.setups.len())
+    pub(super) fn ease(&self, now: Instant) -> (bool, bool, usize) {
+        // When an overload ends, the streams that have stopped must not refill ahead of those that
+        // run. A GOOSE stream is quiet right up to its trip, so there this would say nothing.
+        let is_quiet = self.history.last_proved.is_none_or(|at| now - at > QUIET);
+        let has_stopped = self.class == Class::Sample && is_quiet;
+        (self.waiting.parcels().is_empty(), has_stopped, self.supply.setups.len())
     }
 
     pub(super) fn next_task(&mut self, now: Instant, shared: &mut Shared) -> Option<Task> {

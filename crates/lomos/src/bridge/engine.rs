@@ -23,6 +23,7 @@ use super::remote::{Mail, Remote, State};
 use super::{Ports, now, spawn};
 
 /// How much more of a busy CPU the frame thread gets than other programs, as a change of nice value.
+/// A polling thread is always busy, so with this it would starve the workers.
 const NICENESS: i32 = -20;
 
 pub(super) struct Engine {
@@ -80,7 +81,8 @@ impl Engine {
                 continue;
             }
             if polls {
-                std::hint::spin_loop();
+                // It returns at once on a CPU of its own, and on any other lets the workers run.
+                std::thread::yield_now();
                 continue;
             }
             poller.wait(self.time_to_sleep());
@@ -178,7 +180,9 @@ impl Engine {
 /// Call this on the frame thread.
 fn take_priority(realtime: &Realtime) -> Result<()> {
     // Both only help, and an older kernel or a lack of rights may refuse them.
-    _ = process::add_niceness(NICENESS);
+    if !realtime.poll {
+        _ = process::add_niceness(NICENESS);
+    }
     _ = process::schedule(Schedule::Prompt);
     if let Some(cpu) = realtime.cpu {
         process::pin(cpu).with_context(|| format!("cannot keep the frame path on CPU {cpu}"))?;

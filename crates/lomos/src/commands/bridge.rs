@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use lomos_config::{Config, Ports};
@@ -22,7 +23,7 @@ use crate::report;
   lomos bridge --device-port eth0 --network-port eth1 --key bay1.key --trust bay2.pub")]
 pub struct Args {
     /// The configuration file
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["device_port", "network_port", "key", "trust", "mtu", "socket"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["device_port", "network_port", "key", "trust", "mtu", "shed_after", "socket"])]
     config: Option<PathBuf>,
     /// The interface toward the relay or merging unit
     #[arg(long, value_name = "IF", required_unless_present = "config")]
@@ -39,6 +40,9 @@ pub struct Args {
     /// The network's MTU [default: 1500]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(576..=9216))]
     mtu: Option<u16>,
+    /// Drop a sample that has waited this long, from 1ms to 1s [default: 100ms]
+    #[arg(long, value_name = "TIME", value_parser = lomos_config::shed_after)]
+    shed_after: Option<Duration>,
     /// Where `lomos status` reaches this bridge [default: /run/lomos/control.sock]
     #[arg(long, value_name = "PATH")]
     socket: Option<PathBuf>,
@@ -71,6 +75,7 @@ fn bench(args: &Args) -> Result<Settings> {
     ports.mtu = args.mtu.unwrap_or(ports.mtu);
     let mut config = Config::new(ports);
     config.key = args.key.as_deref().map(PrivateKey::load).transpose()?.map(Arc::new);
+    config.shed_after = args.shed_after.unwrap_or(config.shed_after);
     config.control_socket = args.socket.clone().unwrap_or(config.control_socket);
     let trusted =
         args.trust.iter().map(|path| Ok(PublicKey::load(path)?.into())).collect::<Result<_>>()?;

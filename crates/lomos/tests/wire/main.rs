@@ -47,7 +47,9 @@ fn site() -> Option<Site> {
         return None;
     }
     let turn = TURN.lock().unwrap_or_else(|failed| failed.into_inner());
-    let lab = Lab::new(env!("CARGO_BIN_EXE_lomos"));
+    let mut lab = Lab::new(env!("CARGO_BIN_EXE_lomos"));
+    // These tests count samples, and do not time them. A shared machine can stand still for 100 ms.
+    lab.shed_after = Some("1s");
     lab.keygen(&["a", "b"]);
     Some(Site { lab, _turn: turn })
 }

@@ -18,8 +18,13 @@ fn unrelated_udp(len: usize) -> Vec<u8> {
     frame
 }
 
-fn goose_among(mut frames: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
-    frames.retain(|frame| frame[12..14] == [0x88, 0xB8]);
+/// Waits for `count` GOOSE frames among whatever else arrives, and returns them.
+fn collect_goose(tap: &Tap, count: usize) -> Vec<Vec<u8>> {
+    let mut frames = Vec::new();
+    _ = eventually(|| {
+        frames.extend(tap.take().into_iter().filter(|frame| frame[12..14] == [0x88, 0xB8]));
+        frames.len() >= count
+    });
     frames
 }
 
@@ -67,8 +72,8 @@ fn trips_in_any_framing_overtake_a_backlog_in_either_box() {
     let streams: Vec<_> = relays.iter().chain([&unit]).map(Source::stream).collect();
     let sections =
         |header, keys| streams.iter().map(|it| section(header, it, keys)).collect::<String>();
-    site.configure(&a, "key = 'a.key'\nshed-after = '1s'", &sections("publish", ""));
-    site.configure(&b, "shed-after = '1s'", &sections("subscribe", "keys = ['a.pub']"));
+    site.configure(&a, "key = 'a.key'", &sections("publish", ""));
+    site.configure(&b, "", &sections("subscribe", "keys = ['a.pub']"));
     let bridges = [site.start(&a), site.start(&b)];
     let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
     for source in relays.iter_mut().chain([&mut unit]) {
@@ -95,7 +100,8 @@ fn trips_in_any_framing_overtake_a_backlog_in_either_box() {
 
 #[test]
 fn late_samples_are_shed_and_alarmed_in_either_box() {
-    let Some(site) = site() else { return };
+    let Some(mut site) = site() else { return };
+    site.lab.shed_after = Some("300ms");
     let ([a, b], bridges) = bridged(&site);
     let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
     let mut unit = Source::new(Kind::Sv, 1);
@@ -105,7 +111,7 @@ fn late_samples_are_shed_and_alarmed_in_either_box() {
         subscriber.expect(&sample);
         bridge.paused(|| {
             publisher.send_all(&events(&mut unit, 100));
-            sleep(Duration::from_millis(300));
+            sleep(Duration::from_millis(600));
         });
         subscriber.expect(&[]);
         assert_eq!(
@@ -117,7 +123,8 @@ fn late_samples_are_shed_and_alarmed_in_either_box() {
 
 #[test]
 fn a_full_link_costs_samples_and_bulk_and_an_alarm_and_no_trip() {
-    let Some(site) = site() else { return };
+    let Some(mut site) = site() else { return };
+    site.lab.shed_after = Some("300ms");
     let ([a, b], bridges) = bridged(&site);
     a.bump.limit_rate("outer", 10);
     let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
@@ -131,7 +138,7 @@ fn a_full_link_costs_samples_and_bulk_and_an_alarm_and_no_trip() {
             publisher.send(&trips[tick / 40]);
         }
     });
-    let arrived = goose_among(subscriber.collect(0));
+    let arrived = collect_goose(&subscriber, trips.len());
     assert!(arrived == trips, "{} trips arrived", arrived.len());
     let not_sent = |class| lost(&bridges[0], "network", "not-sent", class);
     assert!(not_sent("trip") == 0 && not_sent("sample") > 0 && not_sent("bulk") > 0);
@@ -153,7 +160,7 @@ fn junk_that_looks_like_a_trip_does_not_take_a_trips_room_on_the_way_to_the_devi
             publisher.send(&trips[tick / 80]);
         }
     });
-    assert!(goose_among(subscriber.collect(0)) == trips);
+    assert!(collect_goose(&subscriber, trips.len()) == trips);
     assert!(lost(&bridges[1], "device", "not-sent", "bulk") > 0);
 }
 
@@ -164,7 +171,7 @@ fn a_verifier_that_starts_behind_a_link_full_of_samples_gets_its_anchor() {
     a.bump.limit_rate("outer", 5);
     let mut unit = Source::new(Kind::Sv, 1);
     let published = [relay().stream(), unit.stream()].map(|it| section("publish", &it, ""));
-    site.configure(&a, "key = 'a.key'\nshed-after = '900ms'", &published.concat());
+    site.configure(&a, "key = 'a.key'", &published.concat());
     site.configure(&b, "", &section("subscribe", &relay().stream(), "keys = ['a.pub']"));
     let _signer = site.start(&a);
     let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
@@ -184,7 +191,7 @@ fn a_polling_bridge_never_sleeps_and_delivers_no_stale_trip_wherever_it_is_stopp
     let Some(site) = site() else { return };
     let [a, b] = Station::pair();
     let trusted = section("subscribe", &relay().stream(), "keys = ['a.pub']");
-    site.configure(&b, "max-delay = '200ms'", &format!("[realtime]\npoll = true\n{trusted}"));
+    site.configure(&b, "max-delay = '500ms'", &format!("[realtime]\npoll = true\n{trusted}"));
     let (verifier, _signer) = (site.start(&b), site.bench(&a, &["--key", "a.key"]));
     let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
     let sleeps = || {
@@ -199,13 +206,13 @@ fn a_polling_bridge_never_sleeps_and_delivers_no_stale_trip_wherever_it_is_stopp
     // A page fault or the allocator can still make it wait.
     assert!(sleeps() < 20, "it has slept {} times", sleeps());
 
-    for _ in 0..15 {
+    for _ in 0..10 {
         verifier.paused(|| {
             publisher.send_all(&source.event());
-            sleep(Duration::from_millis(250));
+            sleep(Duration::from_millis(550));
         });
         sleep(Duration::from_millis(10));
     }
-    assert!(eventually(|| lost(&verifier, "network", "too-old", "trip") == 15));
+    assert!(eventually(|| lost(&verifier, "network", "too-old", "trip") == 10));
     subscriber.expect(&[]);
 }

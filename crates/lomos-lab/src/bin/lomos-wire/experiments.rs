@@ -14,8 +14,9 @@ pub const SV_RATE: usize = 4800;
 
 pub struct Bench {
     pub lab: Lab,
-    /// Every bridge's `[realtime]` section.
-    realtime: String,
+    realtime: bool,
+    /// The names of the stations whose bridges poll.
+    polling: Vec<String>,
 }
 
 /// A source whose frames have `len` bytes.
@@ -40,17 +41,17 @@ fn stream(
 }
 
 impl Bench {
-    pub fn new(program: &Path, realtime: bool, polls: bool) -> Self {
+    pub fn new(program: &Path, realtime: bool, polling: Vec<String>) -> Self {
         let lab = Lab::new(program);
         lab.keygen(&["a"]);
-        let priority = if realtime { "priority = 50\n" } else { "" };
-        let poll = if polls { "poll = true\n" } else { "" };
-        Self { lab, realtime: format!("[realtime]\n{priority}{poll}") }
+        Self { lab, realtime, polling }
     }
 
     /// A bridge that signs and enforces these streams or, given none, only forwards.
     fn bridge(&self, station: &Station, publishes: &[Source], subscribes: &[Source]) -> Bridge {
-        let mut sections = self.realtime.clone();
+        let priority = if self.realtime { "priority = 50\n" } else { "" };
+        let poll = if self.polling.contains(&station.name) { "poll = true\n" } else { "" };
+        let mut sections = format!("[realtime]\n{priority}{poll}");
         sections.extend(publishes.iter().map(|source| section("publish", &source.stream(), "")));
         sections.extend(
             subscribes

@@ -27,9 +27,9 @@ struct Cli {
     /// Give the bridges' frame threads real-time priority
     #[arg(long, global = true)]
     realtime: bool,
-    /// Let the bridges poll for frames
-    #[arg(long, global = true)]
-    poll: bool,
+    /// Let the bridges of these stations poll for frames: `a` signs and `b` verifies
+    #[arg(long, value_name = "STATIONS", value_delimiter = ',', global = true)]
+    poll: Vec<String>,
     #[command(subcommand)]
     experiment: Option<Experiment>,
 }
