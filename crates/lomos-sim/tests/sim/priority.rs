@@ -197,11 +197,14 @@ fn a_trips_records_leave_as_trips_but_not_what_a_challenge_draws() {
 fn setups_do_not_overtake_the_answer_that_names_their_run() {
     let mut source = [goose()];
     let mut world = queueing_world(&mut source);
+    let earlier = world.recorded().len();
     world.kill_verifier(0);
     world.start_verifier(0);
     // The answer and its setups are then all in the queues at once.
     world.stall_verifier(0, ms(5));
     world.run_for(ms(20));
+    // Setups that came first would be discarded, and asked for again.
+    assert_eq!(Part::Challenge.among(&world.recorded()[earlier..]).len(), 1);
     let trip = world.publish(0, &mut source[0], true);
     world.run_for(ms(1));
     assert!(world.delivered(0, trip).is_some());
