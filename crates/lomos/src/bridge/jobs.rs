@@ -48,11 +48,11 @@ impl Workers {
                 inbox.post(Mail::Finished(job));
             })
         };
-        // On a busy CPU, work that a trip may wait for gets nine times the share of the rest, and
-        // the frame thread nine times that.
+        // On a busy CPU, a signature that a trip may wait for goes well ahead. Trees for trips go
+        // only a little ahead: hundreds are renewed at once, which must not leave samples without any.
         Ok(Self {
             signatures: start("signatures", -10)?,
-            trip_builds: start("trip-builds", -10)?,
+            trip_builds: start("trip-builds", -2)?,
             builds: start("builds", 0)?,
         })
     }
