@@ -97,7 +97,7 @@ fn write_copy(mutations: &[Mutation], copy: &Path) -> Result<()> {
     let mut from_the_end: Vec<_> = mutations.iter().enumerate().collect();
     from_the_end.sort_by_key(|(_, mutation)| std::cmp::Reverse(mutation.place.start));
     for (rule, Mutation { file, place, without, .. }) in from_the_end {
-        let text = texts.entry(file.to_string()).or_insert(source(file)?);
+        let text = texts.entry(format!("crates/{file}")).or_insert(source(file)?);
         let with = &text[place.clone()];
         let either =
             format!("(if crate::is_taken_out(\"{rule}\") {{ {without} }} else {{ {with} }})");
@@ -105,23 +105,25 @@ fn write_copy(mutations: &[Mutation], copy: &Path) -> Result<()> {
     }
     for name in ["lomos-core", "lomos-goose", "lomos-stream"] {
         let file = format!("{name}/src/lib.rs");
-        texts.insert(file.clone(), source(&file)? + SWITCH);
+        texts.insert(format!("crates/{file}"), source(&file)? + SWITCH);
     }
-    copy_folder(Path::new(""), &texts, &copy.join("crates"))?;
+    for folder in ["crates", "testing"] {
+        copy_folder(Path::new(folder), &texts, copy)?;
+    }
 
     let manifest = fs::read_to_string(shell::root().join("Cargo.toml"))?;
     let shared = manifest.find("[workspace.package]").context("Cargo.toml has changed shape")?;
-    let members = "[workspace]\nresolver = \"3\"\nmembers = [\"crates/lomos-sim\"]\n";
+    let members = "[workspace]\nresolver = \"3\"\nmembers = [\"testing/lomos-sim\"]\n";
     fs::write(copy.join("Cargo.toml"), [members, &manifest[shared..]].concat())?;
     fs::copy(shell::root().join("Cargo.lock"), copy.join("Cargo.lock"))?;
     Ok(())
 }
 
-/// Copies a folder of `crates` with `texts` in place of their files. Unchanged files keep their
+/// Copies a folder of the workspace with `texts` in place of their files. Unchanged files keep their
 /// time, which spares a rebuild.
 fn copy_folder(folder: &Path, texts: &BTreeMap<String, String>, to: &Path) -> Result<()> {
     fs::create_dir_all(to.join(folder))?;
-    for entry in fs::read_dir(shell::root().join("crates").join(folder))? {
+    for entry in fs::read_dir(shell::root().join(folder))? {
         let entry = entry?;
         let file = folder.join(entry.file_name());
         if entry.file_type()?.is_dir() {

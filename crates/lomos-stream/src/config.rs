@@ -7,8 +7,8 @@ use core::time::Duration;
 
 use lomos_goose::{Ports, StreamId};
 
+use crate::limits::{self, MAX_DELAY, MAX_STREAMS, MTU};
 use crate::queueing::LONGEST_WAIT;
-use crate::table::MAX_STREAMS;
 use crate::{KeyId, Queueing, SigningKey, VerifyingKey};
 
 /// Why a publisher or subscriber could not be started or reconfigured.
@@ -18,14 +18,18 @@ pub enum Error {
     /// The random number generator failed.
     #[error("no entropy is available")]
     Entropy,
-    /// An MTU is outside 576 to 16,384.
-    #[error("the MTU must be 576 to 16384")]
+    /// An MTU is outside [`limits::MTU`].
+    #[error("the MTU must be {} to {}", MTU.start(), MTU.end())]
     Mtu,
-    /// `max_delay` is outside 10 ms to 60 s, or `anchor_life` is under four times that.
-    #[error("max-delay must be 10 ms to 60 s, and anchor-life at least four times as long")]
+    /// `max_delay` is outside [`limits::MAX_DELAY`], or `anchor_life` is under four times that.
+    #[error(
+        "max-delay must be {} ms to {} s, and anchor-life at least four times as long",
+        MAX_DELAY.start().as_millis(),
+        MAX_DELAY.end().as_secs()
+    )]
     Delay,
-    /// More than 8,192 streams are listed.
-    #[error("more than 8192 streams are listed")]
+    /// More than [`limits::MAX_STREAMS`] are listed.
+    #[error("more than {MAX_STREAMS} streams are listed")]
     TooManyStreams,
 }
 
@@ -65,7 +69,7 @@ impl Network {
     }
 
     fn check(&self, streams: usize) -> Result<(), Error> {
-        if ![self.mtu].iter().chain(&self.path_mtu).all(|mtu| (576..=16384).contains(mtu)) {
+        if ![self.mtu].iter().chain(&self.path_mtu).all(|mtu| MTU.contains(mtu)) {
             return Err(Error::Mtu);
         }
         if streams > MAX_STREAMS { Err(Error::TooManyStreams) } else { Ok(()) }
@@ -238,9 +242,7 @@ impl Default for SubscriberConfig {
 
 impl SubscriberConfig {
     pub(crate) fn check(&self) -> Result<(), Error> {
-        if !(10..=60_000).contains(&self.max_delay.as_millis())
-            || self.anchor_life < 4 * self.max_delay
-        {
+        if !limits::is_valid_max_delay(self.max_delay) || self.anchor_life < 4 * self.max_delay {
             return Err(Error::Delay);
         }
         self.network.check(self.streams.len())

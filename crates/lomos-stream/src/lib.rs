@@ -95,6 +95,7 @@ mod backlog;
 mod config;
 mod datagrams;
 mod keys;
+pub mod limits;
 mod output;
 mod publisher;
 mod queueing;

@@ -7,8 +7,8 @@ use core::ops::Bound;
 use lomos_goose::StreamId;
 
 use crate::Instant;
+use crate::limits::MAX_STREAMS;
 
-pub(crate) const MAX_STREAMS: usize = 8192;
 /// Timers are searched a group at a time, so that one that is due costs little among thousands.
 const GROUP: usize = 64;
 
