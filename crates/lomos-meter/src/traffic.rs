@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use lomos_traffic::{Protocol, ethernet, goose, ip, phasor, sv};
 use rand_core::Rng;
 
 /// What one stream sends.
@@ -56,59 +57,38 @@ impl Traffic {
     }
 }
 
-const SOURCE: [u8; 6] = [2, 0, 0, 0, 0, 1];
-
-/// A BER element of up to 255 bytes.
-fn element(tag: u8, parts: &[&[u8]]) -> Vec<u8> {
-    let value = parts.concat();
-    let long: &[u8] = if value.len() < 128 { &[] } else { &[0x81] };
-    [&[tag], long, &[value.len() as u8], &value].concat()
-}
-
-fn ethernet(group: u8, ether_type: u8, stream: u16, pdu: &[u8]) -> Vec<u8> {
-    let (id, length) = (stream.to_be_bytes(), (8 + pdu.len() as u16).to_be_bytes());
-    let tag_and_type = [0x81, 0, 0x80, 1, 0x88, ether_type];
-    [&[1, 0x0C, 0xCD, group][..], &id, &SOURCE, &tag_and_type, &id, &length, &[0; 4], pdu].concat()
+fn on_ethernet(protocol: Protocol, stream: u16, pdu: &[u8]) -> Vec<u8> {
+    let body = ethernet::message(protocol, stream, pdu);
+    ethernet::frame(protocol.multicast(stream), ethernet::DEVICE, &[&ethernet::vlan_tag(1), &body])
 }
 
 fn sv(stream: u16, number: u32, values: &[u8; 64]) -> Vec<u8> {
-    let asdu = [
-        element(0x80, &[format!("MU{stream:08}").as_bytes()]),
-        element(0x82, &[&((number % 4800) as u16).to_be_bytes()]),
-        element(0x83, &[&[0, 0, 0, 1]]),
-        element(0x85, &[&[2]]),
-        element(0x87, &[values]),
-    ];
-    let asdus = element(0xA2, &[&element(0x30, &[&asdu.concat()])]);
-    ethernet(4, 0xBA, stream, &element(0x60, &[&element(0x80, &[&[1]]), &asdus]))
+    let sample = sv::Sample { count: (number % 4800) as u16, time: None, values };
+    on_ethernet(Protocol::Sv, stream, &sample.encode(&[format!("MU{stream:08}")]))
 }
 
 fn goose(stream: u16, st_num: u32, sq_num: u32) -> Vec<u8> {
-    let fields = [
-        element(0x80, &[format!("IED{stream:05}PROT/LLN0$GO$Trip").as_bytes()]),
-        element(0x81, &[&2000_u16.to_be_bytes()]),
-        element(0x82, &[format!("IED{stream:05}PROT/LLN0$Trips").as_bytes()]),
-        element(0x83, &[b"Trip"]),
-        element(0x84, &[&st_num.to_be_bytes(), &[0, 0, 0, 0x0A]]),
-        element(0x85, &[&st_num.to_be_bytes()]),
-        element(0x86, &[&sq_num.to_be_bytes()]),
-        vec![0x87, 1, 0, 0x88, 1, 1, 0x89, 1, 0, 0x8A, 1, 8],
-        element(0xAB, &[&[0x83, 1, st_num as u8 & 1].repeat(8)]),
-    ];
-    ethernet(1, 0xB8, stream, &element(0x61, &[&fields.concat()]))
+    let pdu = goose::Pdu {
+        data_set: &format!("IED{stream:05}PROT/LLN0$Trips"),
+        go_id: "Trip",
+        time: (u64::from(st_num) << 32 | 0x0A).to_be_bytes(),
+        st_num,
+        sq_num,
+        has_wide_counters: true,
+        is_simulated: false,
+        data: &[goose::Data::Boolean(st_num % 2 == 1); 8],
+    };
+    on_ethernet(Protocol::Goose, stream, &pdu.encode(&[format!("IED{stream:05}PROT/LLN0$GO$Trip")]))
 }
 
-/// An IEEE C37.118.2 data frame to port 4713, with no UDP checksum.
+/// An IEEE C37.118.2 data frame, with no UDP checksum.
 fn pmu(stream: u16, number: u32, values: &[u8; 64]) -> Vec<u8> {
-    let ([high, low], second) = (stream.to_be_bytes(), (number / 50).to_be_bytes());
-    let fraction = (number % 50 * 20_000).to_be_bytes();
-    let data = [&[0xAA, 0x02, 0, 74, high, low][..], &second, &fraction, &values[..58]].concat();
-    let crc = data.iter().fold(0xFFFF, |crc: u16, &byte| {
-        (0..8).fold(crc ^ u16::from(byte) << 8, |crc, _| (crc << 1) ^ (0x1021 * (crc >> 15)))
-    });
-    let mut ip = [0x45, 0, 0, 102, 0, 0, 0x40, 0, 16, 17, 0, 0, 10, 1, high, low, 239, 1, 1, 1];
-    let sum: u32 = ip.as_chunks().0.iter().map(|&word| u32::from(u16::from_be_bytes(word))).sum();
-    ip[10..12].copy_from_slice(&(!(sum % 0xFFFF) as u16).to_be_bytes());
-    let udp = [0x12, 0x69, 0x12, 0x69, 0, 82, 0, 0];
-    [&[1, 0, 0x5E, 1, 1, 1][..], &SOURCE, &[8, 0], &ip, &udp, &data, &crc.to_be_bytes()].concat()
+    let second = u64::from(number / 50);
+    let micros = u64::from(number % 50 * 20_000);
+    let data = phasor::data_frame(stream, (second << 32 | micros).to_be_bytes(), &values[..58]);
+    let [high, low] = stream.to_be_bytes();
+    let addresses = ip::Addresses::V4([10, 1, high, low].into(), [239, 1, 1, 1].into());
+    let header = ip::Header { hop_limit: 16, dont_fragment: true, ..ip::Header::new(addresses, 0) };
+    let body = header.packet(&ip::udp(phasor::PORT, phasor::PORT, &data));
+    ethernet::frame([1, 0, 0x5E, 1, 1, 1], ethernet::DEVICE, &[&body])
 }

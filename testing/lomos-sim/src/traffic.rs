@@ -4,6 +4,8 @@
 //! a source are the same, so a receiver can tell which one it has got.
 
 use lomos_goose::{Destination, Kind, StreamId};
+use lomos_traffic::session::{self, Session, Version};
+use lomos_traffic::{Protocol, goose, phasor, sv};
 
 use crate::{Frames, Framing};
 
@@ -65,7 +67,7 @@ impl Source {
     /// The stream's identity.
     pub fn stream(&self) -> StreamId {
         let destination = match self.kind.is_routed() {
-            true => Destination::Ip(self.framing.ip_addresses()[1]),
+            true => Destination::Ip(self.framing.ip_addresses().destination()),
             false => Destination::Mac(self.destination_mac()),
         };
         match self.kind {
@@ -83,7 +85,8 @@ impl Source {
 
     /// A change of state, or the next sample: one frame, or the fragments of one datagram.
     pub fn event(&mut self) -> Frames {
-        (self.st_num, self.sq_num) = (self.st_num + 1, 0);
+        self.st_num += 1;
+        self.sq_num = 0;
         self.frames()
     }
 
@@ -95,26 +98,27 @@ impl Source {
 
     fn frames(&mut self) -> Frames {
         self.sent = self.sent.wrapping_add(1);
-        let (framing, to) = (self.framing, self.destination_mac());
-        let ethernet = |ether_type, pdu: Vec<u8>| {
-            vec![framing.ethernet(to, ether_type, APPID, self.simulated, &pdu, self.sent)]
+        let to = self.destination_mac();
+        let on_ethernet = |protocol| {
+            let pdu = self.pdu(protocol);
+            vec![self.framing.ethernet(to, protocol, APPID, self.simulated, &pdu, self.sent)]
         };
-        let udp =
-            |port, payload: Vec<u8>| framing.udp(to, port, &payload, self.sent ^ self.number << 12);
+        let ip_id = self.sent ^ self.number << 12;
+        let in_udp = |port, payload: Vec<u8>| self.framing.udp(to, port, &payload, ip_id);
         match self.kind {
-            Kind::Goose => ethernet(0x88B8, self.goose()),
-            Kind::Sv => ethernet(0x88BA, self.sv()),
-            Kind::RoutedGoose => udp(102, self.session(0xA1, 0x81, &self.goose())),
-            Kind::RoutedSv => udp(102, self.session(0xA2, 0x82, &self.sv())),
-            _ => udp(4713, self.numbers().flat_map(|number| self.phasors(number)).collect()),
+            Kind::Goose => on_ethernet(Protocol::Goose),
+            Kind::Sv => on_ethernet(Protocol::Sv),
+            Kind::RoutedGoose => in_udp(session::PORT, self.session(Protocol::Goose)),
+            Kind::RoutedSv => in_udp(session::PORT, self.session(Protocol::Sv)),
+            _ => in_udp(phasor::PORT, self.phasors()),
         }
     }
 
     fn destination_mac(&self) -> [u8; 6] {
         match (self.kind, self.framing.unicast, self.framing.ipv6) {
             (_, true, _) => [2, 0, 0, 0, 0, 2],
-            (Kind::Goose, ..) => [1, 0x0C, 0xCD, 1, 0, 1],
-            (Kind::Sv, ..) => [1, 0x0C, 0xCD, 4, 0, 1],
+            (Kind::Goose, ..) => Protocol::Goose.multicast(1),
+            (Kind::Sv, ..) => Protocol::Sv.multicast(1),
             (_, _, false) => [1, 0, 0x5E, 0, 0, 1],
             (_, _, true) => [0x33, 0x33, 0, 0, 0, 1],
         }
@@ -136,87 +140,40 @@ impl Source {
         (u64::from(self.st_num) << 32 | u64::from(self.sq_num)).to_be_bytes()
     }
 
-    fn goose(&self) -> Vec<u8> {
-        let names = self.numbers().flat_map(|number| ber(0x80, self.name(number).as_bytes()));
-        let fields = [
-            names.collect(),
-            integer(0x81, 2000),
-            ber(0x82, b"PROT/LLN0$Trips"),
-            ber(0x83, b"Trip"),
-            ber(0x84, &(u64::from(self.st_num) << 32).to_be_bytes()),
-            integer(0x85, self.st_num),
-            integer(0x86, self.sq_num),
-            ber(0x87, &[self.simulated.into()]),
-            integer(0x88, 1),
-            ber(0x89, &[0]),
-            integer(0x8A, 1),
-            ber(0xAB, &ber(0x89, &vec![self.data; self.data_len])),
-        ];
-        ber(0x61, &fields.concat())
+    fn pdu(&self, protocol: Protocol) -> Vec<u8> {
+        let names: Vec<_> = self.numbers().map(|number| self.name(number)).collect();
+        let data = &vec![self.data; self.data_len];
+        match protocol {
+            Protocol::Goose => goose::Pdu {
+                data_set: "PROT/LLN0$Trips",
+                go_id: "Trip",
+                time: (u64::from(self.st_num) << 32).to_be_bytes(),
+                st_num: self.st_num,
+                sq_num: self.sq_num,
+                has_wide_counters: false,
+                is_simulated: self.simulated,
+                data: &[goose::Data::Octets(data)],
+            }
+            .encode(&names),
+            Protocol::Sv => sv::Sample { count: self.sent, time: Some(self.stamp()), values: data }
+                .encode(&names),
+        }
     }
 
-    fn sv(&self) -> Vec<u8> {
-        let asdu = |number| {
-            let fields = [
-                ber(0x80, self.name(number).as_bytes()),
-                ber(0x82, &self.sent.to_be_bytes()),
-                ber(0x83, &[0, 0, 0, 1]),
-                ber(0x84, &self.stamp()),
-                ber(0x85, &[2]),
-                ber(0x87, &vec![self.data; self.data_len]),
-            ];
-            ber(0x30, &fields.concat())
+    fn session(&self, protocol: Protocol) -> Vec<u8> {
+        let version =
+            if self.framing.session_2 { Version::Two { iv: &[9; 4] } } else { Version::One };
+        let session = Session {
+            version,
+            number: self.sent.into(),
+            appid: APPID,
+            is_simulated: self.simulated,
         };
-        let asdus: Vec<_> = self.numbers().map(asdu).collect();
-        ber(0x60, &[integer(0x80, asdus.len() as u32), ber(0xA2, &asdus.concat())].concat())
+        session.encode(protocol, &self.pdu(protocol))
     }
 
-    /// The IEC 61850-90-5 session layer, with no security of its own.
-    fn session(&self, identifier: u8, payload_type: u8, pdu: &[u8]) -> Vec<u8> {
-        // The key's times, algorithms and id; in version 2 an IV takes the algorithms' place.
-        let (version, security): (u8, &[u8]) = match self.framing.session_2 {
-            false => (1, &[0; 12]),
-            true => (2, &[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 4, 9, 9, 9, 9]),
-        };
-        let (common_len, payload_len) = (10 + security.len() as u8, 6 + pdu.len() as u32);
-        [
-            &[0x01, 0x40, identifier, common_len + 2, 0x80, common_len][..],
-            &(u32::from(common_len) + payload_len).to_be_bytes(),
-            &u32::from(self.sent).to_be_bytes(),
-            &[0, version],
-            security,
-            &payload_len.to_be_bytes(),
-            &[payload_type, self.simulated.into()],
-            &APPID.to_be_bytes(),
-            &(pdu.len() as u16 + 2).to_be_bytes(),
-            pdu,
-        ]
-        .concat()
+    fn phasors(&self) -> Vec<u8> {
+        let data = vec![self.data; self.data_len];
+        self.numbers().flat_map(|idcode| phasor::data_frame(idcode, self.stamp(), &data)).collect()
     }
-
-    /// An IEEE C37.118.2 data frame.
-    fn phasors(&self, idcode: u16) -> Vec<u8> {
-        let (size, data) = (16 + self.data_len as u16, vec![self.data; self.data_len]);
-        let mut frame =
-            [&[0xAA, 0x02][..], &size.to_be_bytes(), &idcode.to_be_bytes(), &self.stamp(), &data]
-                .concat();
-        let crc = frame.iter().fold(0xFFFF, |crc: u16, &byte| {
-            (0..8).fold(crc ^ u16::from(byte) << 8, |crc, _| crc << 1 ^ ((crc >> 15) * 0x1021))
-        });
-        frame.extend(crc.to_be_bytes());
-        frame
-    }
-}
-
-fn ber(tag: u8, value: &[u8]) -> Vec<u8> {
-    match (value.len() as u16).to_be_bytes() {
-        [0, len @ ..0x80] => [&[tag, len], value].concat(),
-        [0, len] => [&[tag, 0x81, len], value].concat(),
-        [high, low] => [&[tag, 0x82, high, low], value].concat(),
-    }
-}
-
-fn integer(tag: u8, value: u32) -> Vec<u8> {
-    let len = (u32::BITS - value.leading_zeros()) as usize / 8 + 1;
-    ber(tag, &u64::from(value).to_be_bytes()[8 - len..])
 }

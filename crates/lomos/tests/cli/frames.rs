@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use lomos_capture::{Reader, Record, Recorder};
+use lomos_traffic::{Protocol, ethernet, goose, ip, phasor};
 
 use crate::support::{Run, Scratch};
 
@@ -33,12 +34,14 @@ pub fn pcap(frames: &[Timed]) -> Vec<u8> {
 
 /// A GOOSE frame whose data is `data_len` bytes.
 pub fn goose(name: &[u8], st_num: u8, sq_num: u8, data_len: usize) -> Vec<u8> {
-    let tlv =
-        |tag, value: &[u8]| [&[tag, 0x82][..], &(value.len() as u16).to_be_bytes(), value].concat();
-    let numbers = vec![0x85, 1, st_num, 0x86, 1, sq_num];
-    let pdu = tlv(0x61, &[tlv(0x80, name), numbers, tlv(0xab, &vec![0; data_len])].concat());
-    let head = b"\x01\x0c\xcd\x01\x00\x01\x02\x00\x00\x00\x00\x01\x88\xb8\x00\x01";
-    [&head[..], &(8 + pdu.len() as u16).to_be_bytes(), &[0; 4], &pdu].concat()
+    let pdu = goose::Pdu {
+        st_num: st_num.into(),
+        sq_num: sq_num.into(),
+        data: &[goose::Data::Octets(&vec![0; data_len])],
+        ..Default::default()
+    };
+    let body = ethernet::message(Protocol::Goose, 1, &pdu.encode(&[name]));
+    ethernet::frame(Protocol::Goose.multicast(1), ethernet::DEVICE, &[&body])
 }
 
 /// Retransmissions, one a second, each followed by a frame of another protocol.
@@ -56,23 +59,11 @@ pub fn lldp() -> Vec<u8> {
 
 /// The IPv4 frames of one C37.118 frame of `size` bytes to this port, in fragments if need be.
 pub fn synchrophasor(port: u16, size: u16, id: u8) -> Vec<Vec<u8>> {
-    let mut udp = [4000, port, 8 + size, 0, 0xaa31, size, 7].map(u16::to_be_bytes).concat();
-    udp.resize(8 + usize::from(size), id);
-    let fragment = |(index, part): (usize, &[u8])| {
-        let more = if (index + 1) * 1480 < udp.len() { 0x2000 } else { 0 };
-        let ip = [
-            0x0800,
-            0x4500,
-            20 + part.len() as u16,
-            id.into(),
-            more | (index as u16 * 185),
-            0x4011,
-            0,
-        ];
-        [&[2; 12][..], &ip.map(u16::to_be_bytes).concat(), &[10, 0, 0, 1, 239, 0, 0, 1], part]
-            .concat()
-    };
-    udp.chunks(1480).enumerate().map(fragment).collect()
+    let frame = phasor::data_frame(7, [id; 8], &vec![id; usize::from(size) - 16]);
+    let addresses = ip::Addresses::V4([10, 0, 0, 1].into(), [239, 0, 0, 1].into());
+    let bodies =
+        ip::Header::new(addresses, id.into()).fragments(&ip::udp(4000, port, &frame), 1480);
+    bodies.iter().map(|body| ethernet::frame([2; 6], [2; 6], &[body])).collect()
 }
 
 /// A directory with the key pair `k`, and these frames as `in.pcap`.

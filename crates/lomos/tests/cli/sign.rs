@@ -25,7 +25,9 @@ fn each_algorithm_signs_and_verifies() {
 
 #[test]
 fn a_frame_of_700_bytes_stays_one_frame_and_a_full_one_gets_through() {
-    let sized = |len: usize, st_num| goose(b"trip", st_num, 0, len - goose(b"trip", 0, 0, 0).len());
+    // From 256 bytes of data on, no length field grows any more.
+    let overhead = goose(b"trip", 0, 0, 256).len() - 256;
+    let sized = |len: usize, st_num| goose(b"trip", st_num, 0, len - overhead);
     let frames = [700, 700, 1514].into_iter().zip(1..).map(|(len, n)| (TODAY, sized(len, n)));
     let dir = site(&frames.collect::<Vec<_>>());
     assert!(round_trip(&dir, &[]).iter().all(|(_, frame)| frame.len() <= 1514));

@@ -2,9 +2,9 @@
 
 use std::f64::consts::TAU;
 
+use lomos_traffic::{Protocol, ethernet, goose, sv};
+
 const SECOND: u64 = 1_000_000_000;
-/// Priority 4 and no VLAN, as relays are shipped.
-const TAG: [u8; 4] = [0x81, 0x00, 0x80, 0x00];
 
 /// A protection relay that publishes whether its breaker should trip.
 #[derive(Clone)]
@@ -31,23 +31,17 @@ impl Relay {
         let fraction = ((self.changed_at % SECOND) << 24) / SECOND;
         // Seconds, a 24-bit fraction, and a quality that claims 10 bits of accuracy.
         let time = ((self.changed_at / SECOND) << 32 | fraction << 8 | 10).to_be_bytes();
-        let data = [tlv(0x84, &[3, 0, 0]), tlv(0x83, &[self.tripped.into()])];
-        let fields = [
-            tlv(0x80, b"BAY1PROT/LLN0$GO$Trip"),
-            integer(0x81, 2000),
-            tlv(0x82, b"BAY1PROT/LLN0$Trip"),
-            tlv(0x83, b"Trip"),
-            tlv(0x84, &time),
-            integer(0x85, self.st_num),
-            integer(0x86, self.sq_num),
-            tlv(0x87, &[0]),
-            integer(0x88, 1),
-            tlv(0x89, &[0]),
-            integer(0x8a, data.len() as u32),
-            tlv(0xab, &data.concat()),
-        ];
+        let pdu = goose::Pdu {
+            data_set: "BAY1PROT/LLN0$Trip",
+            go_id: "Trip",
+            time,
+            st_num: self.st_num,
+            sq_num: self.sq_num,
+            data: &[goose::Data::GoodQuality, goose::Data::Boolean(self.tripped)],
+            ..Default::default()
+        };
         self.sq_num += 1;
-        frame(1, 0x88b8, 0x0001, &tlv(0x61, &fields.concat()))
+        frame(Protocol::Goose, 1, 0x0001, &pdu.encode(&["BAY1PROT/LLN0$GO$Trip"]))
     }
 }
 
@@ -72,34 +66,16 @@ impl MergingUnit {
                 values.extend([value, 0].map(i32::to_be_bytes).as_flattened());
             }
         }
-        let fields = [
-            tlv(0x80, b"BAY1MU0101"),
-            tlv(0x82, &self.sample.to_be_bytes()),
-            tlv(0x83, &1u32.to_be_bytes()),
-            tlv(0x85, &[2]),
-            tlv(0x87, &values),
-        ];
+        let sample = sv::Sample { count: self.sample, time: None, values: &values };
         self.sample = (self.sample + 1) % Self::RATE;
-        let pdu = [integer(0x80, 1), tlv(0xa2, &tlv(0x30, &fields.concat()))];
-        frame(4, 0x88ba, 0x4001, &tlv(0x60, &pdu.concat()))
+        frame(Protocol::Sv, 4, 0x4001, &sample.encode(&["BAY1MU0101"]))
     }
 }
 
-/// `group` is the fourth byte of the multicast address: 1 for GOOSE and 4 for SV.
-fn frame(group: u8, ether_type: u16, appid: u16, pdu: &[u8]) -> Vec<u8> {
-    let addresses = [[0x01, 0x0c, 0xcd, group, 0, 1], [0x02, 0, 0, 0, 0, group]];
-    let header = [ether_type, appid, 8 + pdu.len() as u16, 0, 0].map(u16::to_be_bytes);
-    [addresses.as_flattened(), &TAG, header.as_flattened(), pdu].concat()
-}
-
-/// A BER value of fewer than 256 bytes.
-fn tlv(tag: u8, value: &[u8]) -> Vec<u8> {
-    let long_form: &[u8] = if value.len() < 0x80 { &[] } else { &[0x81] };
-    [&[tag], long_form, &[value.len() as u8], value].concat()
-}
-
-fn integer(tag: u8, value: u32) -> Vec<u8> {
-    // One more bit than the value has, for the sign.
-    let len = (u32::BITS - value.leading_zeros()) as usize / 8 + 1;
-    tlv(tag, &u64::from(value).to_be_bytes()[8 - len..])
+/// `device` is the last byte of the source address.
+fn frame(protocol: Protocol, device: u8, appid: u16, pdu: &[u8]) -> Vec<u8> {
+    // A priority and no VLAN, as relays are shipped.
+    let tag = ethernet::vlan_tag(0);
+    let body = ethernet::message(protocol, appid, pdu);
+    ethernet::frame(protocol.multicast(1), [2, 0, 0, 0, 0, device], &[&tag, &body])
 }

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use lomos_capture::Recorder;
 use lomos_config::{Config, Mode, OwnKey};
 use lomos_keys::PublicKey;
+use lomos_traffic::{Protocol, ethernet, goose};
 use serde_json::{Value, json};
 
 use super::*;
@@ -212,11 +213,10 @@ fn an_overloaded_link_is_warned_of_at_the_stated_speed() {
 
 #[test]
 fn a_capture_shows_the_streams_that_only_one_side_has() {
-    let goose = |address: u8, name: &str| {
-        let len = name.len() as u8;
-        let head = [1, 0x0C, 0xCD, 1, 0, address, 2, 0, 0, 0, 0, 1, 0x88, 0xB8, 0, address];
-        let lengths = [0, len + 18, 0, 0, 0, 0, 0x61, len + 8, 0x80, len];
-        [&head[..], &lengths, name.as_bytes(), &[0x85, 1, 1, 0x86, 1, 0]].concat()
+    let goose = |address: u16, name: &str| {
+        let pdu = goose::Pdu { st_num: 1, ..Default::default() }.encode(&[name]);
+        let body = ethernet::message(Protocol::Goose, address, &pdu);
+        ethernet::frame(Protocol::Goose.multicast(address), ethernet::DEVICE, &[&body])
     };
     let dir = station(PAPER);
     let mut recorder = Recorder::new(fs::File::create(dir.path("bus.pcap")).unwrap()).unwrap();
