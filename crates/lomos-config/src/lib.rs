@@ -10,6 +10,7 @@ mod draft;
 mod estimate;
 mod finding;
 mod keys;
+pub mod limits;
 mod load;
 mod model;
 mod settings;

@@ -4,7 +4,10 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
+use lomos_stream::limits::MAX_DELAY;
+
 use crate::keys::Files;
+use crate::limits::{BRIDGE_MTU, max_delay_advice};
 use crate::table::{Table, Value};
 use crate::{Config, Journal, Mode, OwnKey, Ports, Realtime, Udp, units};
 
@@ -59,7 +62,8 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, own_key: OwnKey) -> 
     }
     let mode = root.get("default-mode").and_then(|value| value.word(Mode::ALL, Mode::name));
     config.default_mode = mode.unwrap_or(config.default_mode);
-    config.max_delay = time(root, "max-delay", "10ms", "60s").unwrap_or(config.max_delay);
+    let delay = root.get("max-delay").and_then(|value| value.parse(max_delay));
+    config.max_delay = delay.unwrap_or(config.max_delay);
     let patience = root.get("shed-after").and_then(|value| value.parse(shed_after));
     config.shed_after = patience.unwrap_or(config.shed_after);
     config.anchor_life = time(root, "anchor-life", "1min", "30d").unwrap_or(config.anchor_life);
@@ -118,7 +122,7 @@ fn ports(table: &Table<'_>) -> Ports {
     }
     let ports = Ports::new(device.unwrap_or_default(), network.unwrap_or_default());
     Ports {
-        mtu: table.integer("mtu", 576..=9216).unwrap_or(ports.mtu),
+        mtu: table.integer("mtu", BRIDGE_MTU).unwrap_or(ports.mtu),
         speed: table
             .get("speed")
             .and_then(|value| value.parse(units::speed))
@@ -140,6 +144,11 @@ fn interface(name: &str) -> Result<String, String> {
 
 fn time(table: &Table<'_>, key: &'static str, least: &str, most: &str) -> Option<Duration> {
     table.get(key)?.parse(|text| time_within(text, least, most))
+}
+
+fn max_delay(text: &str) -> Result<Duration, String> {
+    let time = units::duration(text)?;
+    MAX_DELAY.contains(&time).then_some(time).ok_or_else(max_delay_advice)
 }
 
 /// Reads a value of `shed-after`, or says what is wrong with it.
@@ -175,7 +184,7 @@ fn udp(table: &Table<'_>, defaults: Udp, mtu: u16) -> Udp {
     Udp {
         ports,
         record_port,
-        path_mtu: table.integer("path-mtu", 576..=mtu).unwrap_or(defaults.path_mtu),
+        path_mtu: table.integer("path-mtu", *BRIDGE_MTU.start()..=mtu).unwrap_or(defaults.path_mtu),
         source_address: table.get("source-address").and_then(|value| value.parse(source)),
     }
 }

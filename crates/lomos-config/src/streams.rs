@@ -4,15 +4,13 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use lomos_goose::{Destination, Kind, StreamId};
+use lomos_stream::limits::MAX_STREAMS;
 use toml::de::DeValue;
 
 use crate::keys::Files;
 use crate::settings::TOP;
 use crate::table::{Table, Value};
 use crate::{Config, Construction, Mode, Placement, Published, Stream, Subscribed, units};
-
-/// In each direction.
-const MAX_STREAMS: usize = 8192;
 
 const COMMON: &[&str] = &[
     "kind",

@@ -4,6 +4,7 @@
 mod bridge;
 mod capture;
 mod commands;
+mod flags;
 #[cfg(feature = "manual")]
 mod manual;
 mod output;

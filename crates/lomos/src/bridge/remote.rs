@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use lomos_stream::{Counts, Instant, PublishedStream, SubscribedStream};
+use lomos_stream::{Counts, Instant, PublishedStream, SubscribedStream, limits};
 
 use super::inbox::Inbox;
 use super::jobs::Job;
@@ -17,8 +17,8 @@ use super::{Ports, Settings, now};
 
 /// How many streams of each half are copied between two frames.
 const PAGE: usize = 16;
-/// More than both halves can have at once.
-const MAX_STREAMS: usize = 1 << 15;
+/// Where a snapshot ends: twice what the two halves can have at once.
+const MAX_SNAPSHOT_STREAMS: usize = 4 * limits::MAX_STREAMS;
 
 #[expect(clippy::large_enum_variant, reason = "a box would be freed on the frame thread")]
 pub(super) enum Mail {
@@ -151,7 +151,7 @@ impl Snapshot {
         self.journal = protocol.outputs.journal.as_ref().map(Journal::counts);
         // Forged streams can keep coming, so the reading also ends past the most that a bridge has.
         let after = self.published.len() + self.subscribed.len();
-        self.is_whole = after - before < PAGE || after > MAX_STREAMS;
+        self.is_whole = after - before < PAGE || after > MAX_SNAPSHOT_STREAMS;
         self
     }
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use lomos_config::limits::BRIDGE_MTU;
 use lomos_config::{Config, Ports};
 use lomos_keys::{PrivateKey, PublicKey};
 
 use super::Outcome;
 use crate::bridge::{self, Bench, Settings};
-use crate::report;
+use crate::{flags, report};
 
 /// Sit in a device's cable: sign what it publishes and verify what it subscribes to
 ///
@@ -38,7 +39,7 @@ pub struct Args {
     #[arg(long, value_name = "PUB", num_args = 1..)]
     trust: Vec<PathBuf>,
     /// The network's MTU [default: 1500]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(576..=9216))]
+    #[arg(long, value_name = "N", value_parser = flags::within(BRIDGE_MTU))]
     mtu: Option<u16>,
     /// Drop a sample that has waited this long, from 1ms to 1s [default: 100ms]
     #[arg(long, value_name = "TIME", value_parser = lomos_config::shed_after)]

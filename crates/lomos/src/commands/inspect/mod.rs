@@ -14,7 +14,7 @@ use lomos_goose::{Destination, StreamId};
 use serde::Serialize;
 
 use self::starter::Starter;
-use self::survey::{MAX_STREAMS, Seen, Survey, Totals};
+use self::survey::{MAX_LISTED_STREAMS, Seen, Survey, Totals};
 use super::Outcome;
 use crate::capture::{self, Input, Proofs, Summary, Usable};
 use crate::text::{count, safe, table};
@@ -147,7 +147,8 @@ impl fmt::Display for Report {
             count(totals.records, "LoMoS record"),
             count(totals.other, "other frame"),
         )?;
-        let unlisted = format!("Messages of streams past the first {MAX_STREAMS} are not listed");
+        let unlisted =
+            format!("Messages of streams past the first {MAX_LISTED_STREAMS} are not listed");
         for (frames, note) in [
             (totals.malformed, "Malformed protection traffic cannot be signed, and is refused"),
             (totals.ambiguous, "A message that names several streams needs a key trusted for all"),

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use lomos_capture::Packet;
 use lomos_goose::{Frame, Message, Ports, StreamId};
-use lomos_stream::{Claim, KeyId};
+use lomos_stream::{Claim, KeyId, limits};
 use serde::Serialize;
 
 use super::fragments::Fragments;
 use super::tcp::{self, Protocol};
 use crate::capture::{Clock, Proofs};
 
-/// As many as a bridge can list.
-pub const MAX_STREAMS: usize = 8192;
+/// As many as a bridge takes in one direction, so that a starter configuration is never too long.
+pub const MAX_LISTED_STREAMS: usize = limits::MAX_STREAMS;
 /// The sources, and the keys, that are remembered for one stream.
 const MAX_SENDERS: usize = 8;
 
@@ -114,7 +114,7 @@ impl Survey {
     }
 
     fn seen(&mut self, stream: &StreamId) -> Option<&mut Seen> {
-        if self.streams.len() < MAX_STREAMS {
+        if self.streams.len() < MAX_LISTED_STREAMS {
             return Some(self.streams.entry(*stream).or_default());
         }
         self.streams.get_mut(stream)

@@ -17,8 +17,8 @@ use serde::Serialize;
 use self::signer::Signer;
 use super::Outcome;
 use crate::capture::{self, Input, Proofs, Rewriter, Summary, Usable};
-use crate::report;
 use crate::text::{count, table};
+use crate::{flags, report};
 
 /// Sign every GOOSE, Sampled Values and synchrophasor stream in a capture
 #[derive(clap::Args)]
@@ -40,11 +40,11 @@ pub struct Args {
     placement: Placement,
     /// The network's MTU, which no added or extended frame exceeds
     #[arg(long, value_name = "BYTES", default_value_t = 1500)]
-    #[arg(value_parser = clap::value_parser!(u16).range(576..=16384))]
+    #[arg(value_parser = flags::capture_mtu())]
     mtu: u16,
     /// A lower MTU for the records of routed streams
     #[arg(long, value_name = "BYTES", help_heading = "Routed streams")]
-    #[arg(value_parser = clap::value_parser!(u16).range(576..=16384))]
+    #[arg(value_parser = flags::capture_mtu())]
     path_mtu: Option<u16>,
     /// Report as JSON
     #[arg(long)]

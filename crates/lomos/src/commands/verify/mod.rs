@@ -9,7 +9,9 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use getrandom::SysRng;
 use lomos_capture::{Packet, Record};
+use lomos_config::limits::max_delay_advice;
 use lomos_keys::PublicKey;
+use lomos_stream::limits::is_valid_max_delay;
 use lomos_stream::{Freshness, Instant, Output, Sink, Subscriber, SubscriberConfig};
 
 use self::forensic::Listing;
@@ -46,8 +48,7 @@ pub struct Args {
 
 fn max_delay(text: &str) -> Result<Duration, String> {
     let time = lomos_config::units::duration(text)?;
-    let within = (10..=60_000).contains(&time.as_millis());
-    within.then_some(time).ok_or_else(|| "write a time from 10ms to 60s".to_owned())
+    is_valid_max_delay(time).then_some(time).ok_or_else(max_delay_advice)
 }
 
 /// A subscriber, and all that listens to it.

@@ -13,7 +13,9 @@ use serde::Serialize;
 use super::plan::Plan;
 use crate::text::{count, safe};
 
-const MAX_STREAMS: usize = 100_000;
+/// Bounds the memory that a capture can take. It may show a whole substation, and so far more
+/// streams than one bridge takes.
+const MAX_CAPTURED_STREAMS: usize = 100_000;
 
 #[derive(Serialize)]
 pub struct Comparison {
@@ -91,7 +93,10 @@ impl Seen {
                 Some(Ok(_)) => {}
                 _ => self.unreadable += 1,
             }
-            ensure!(self.frames.len() <= MAX_STREAMS, "it has more than {MAX_STREAMS} streams");
+            ensure!(
+                self.frames.len() <= MAX_CAPTURED_STREAMS,
+                "it has more than {MAX_CAPTURED_STREAMS} streams"
+            );
         }
         Ok(())
     }
