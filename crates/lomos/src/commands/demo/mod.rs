@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use lomos_capture::Recorder;
 use lomos_keys::{Algorithm, PrivateKey};
+use lomos_meter::Samples;
 use lomos_stream::Form;
 use serde::Serialize;
 use signature::{Signer, Verifier};
@@ -110,12 +111,15 @@ impl Timing {
     }
 
     fn of(scheme: &'static str, samples: Vec<(Duration, Duration, usize)>) -> Self {
+        let median = |of: fn(&(Duration, Duration, usize)) -> f64| {
+            Samples(samples.iter().map(of).collect()).median()
+        };
         Self {
             scheme,
             samples: samples.len(),
-            sign_ns: median(samples.iter().map(|sample| sample.0)).as_nanos() as u64,
-            verify_ns: median(samples.iter().map(|sample| sample.1)).as_nanos() as u64,
-            added_bytes: median(samples.iter().map(|sample| sample.2)),
+            sign_ns: median(|(signing, ..)| signing.as_nanos() as f64) as u64,
+            verify_ns: median(|(_, verifying, _)| verifying.as_nanos() as f64) as u64,
+            added_bytes: median(|&(.., added_bytes)| added_bytes as f64) as usize,
         }
     }
 
@@ -123,12 +127,6 @@ impl Timing {
         let times = [self.sign_ns, self.verify_ns, self.sign_ns + self.verify_ns].map(micros);
         [&[self.scheme.to_owned()], &times[..], &[self.added_bytes.to_string()]].concat()
     }
-}
-
-fn median<T: Ord + Copy + Default>(values: impl Iterator<Item = T>) -> T {
-    let mut values: Vec<T> = values.collect();
-    values.sort_unstable();
-    values.get(values.len() / 2).copied().unwrap_or_default()
 }
 
 fn micros(nanos: u64) -> String {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use lomos_lab::{Host, Tap};
 use lomos_link::Clock;
+use lomos_meter::Samples;
 
 /// Writes the time into the frames, and sends them.
 pub fn send_stamped(tap: &Tap, frames: &mut [Vec<u8>]) {
@@ -58,7 +59,7 @@ impl Meter {
 
 #[derive(Default)]
 pub struct Delays {
-    nanos: Vec<i64>,
+    micros: Samples,
     sent: usize,
 }
 
@@ -67,23 +68,21 @@ impl Delays {
         "     sent     lost   median      p90      p99    p99.9      max (µs)";
 
     pub fn of(arrivals: impl Iterator<Item = Arrival>, sent: usize) -> Self {
-        Self { nanos: arrivals.map(|arrival| arrival.delay).collect(), sent }
+        Self { micros: Samples(arrivals.map(|arrival| arrival.delay as f64 / 1e3).collect()), sent }
     }
 
     pub fn lost(&self) -> usize {
-        self.sent - self.nanos.len()
+        self.sent - self.micros.0.len()
     }
 
     pub fn add(&mut self, more: Self) {
-        self.nanos.extend(more.nanos);
+        self.micros.0.extend(more.micros.0);
         self.sent += more.sent;
     }
 
-    /// In microseconds.
+    /// In microseconds. If nothing arrived it is NaN, which passes for no good figure.
     pub fn percentile(&self, percent: f64) -> f64 {
-        let mut nanos = self.nanos.clone();
-        let Some(last) = nanos.len().checked_sub(1) else { return f64::NAN };
-        *nanos.select_nth_unstable((last as f64 * percent / 100.0) as usize).1 as f64 / 1e3
+        if self.micros.0.is_empty() { f64::NAN } else { self.micros.quantile(percent / 100.0) }
     }
 }
 

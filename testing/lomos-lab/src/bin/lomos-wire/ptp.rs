@@ -1,6 +1,7 @@
 //! What a PTP slave takes its offset to be. It shares its master's clock, so all of that is error.
 
 use lomos_lab::{Host, Lab, Ptp4l, Station};
+use lomos_meter::Samples;
 
 /// The first offsets are left out, as the delay filters are still filling.
 const SETTLING: usize = 5;
@@ -28,9 +29,9 @@ pub fn run(lab: &Lab) {
 fn measure(lab: &Lab, title: &str, master: &Host, slave: &Host) {
     let _master = Ptp4l::ordinary(lab, master, false);
     let slave = Ptp4l::ordinary(lab, slave, true);
-    let mut offsets = slave.offsets(SETTLING + MEASURED).split_off(SETTLING);
-    offsets.sort_unstable();
-    let [median, low, high] =
-        [50, 10, 90].map(|percent| offsets[MEASURED * percent / 100] as f64 / 1e3);
+    let nanos = slave.offsets(SETTLING + MEASURED).split_off(SETTLING);
+    let micros =
+        Samples(nanos.into_iter().take(MEASURED).map(|offset| offset as f64 / 1e3).collect());
+    let [median, low, high] = [0.5, 0.1, 0.9].map(|share| micros.quantile(share));
     println!("{title:38}{median:8.2}{low:8.2}{high:8.2}");
 }
