@@ -11,6 +11,8 @@ pub(crate) const IPV6: u16 = 0x86DD;
 pub(crate) const VLAN: u16 = 0x8100;
 
 pub(crate) const MACS: usize = 12;
+/// APPID, Length, Reserved1 and Reserved2, which start a GOOSE or SV payload.
+pub(crate) const HEADER: usize = 8;
 pub(crate) const PRP_LEN: usize = 6;
 pub(crate) const MAX_802_3_LENGTH: u16 = 1500;
 

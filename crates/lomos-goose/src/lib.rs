@@ -39,6 +39,7 @@ mod ip;
 mod message;
 mod route;
 mod routed;
+mod splice;
 mod stream_id;
 
 pub use error::Error;

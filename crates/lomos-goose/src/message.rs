@@ -3,13 +3,11 @@
 use core::ops::Range;
 
 use crate::apdu::{self, GOOSE_PDU, Pdu, SV_PDU};
-use crate::ethernet::{GOOSE, Link, MACS};
+use crate::ethernet::{GOOSE, HEADER, Link, MACS};
 use crate::ip::Ip;
 use crate::routed::{self, Streams};
 use crate::{Destination, Error, Kind, Route, StreamId, be16, extension};
 
-/// APPID, Length, Reserved1 and Reserved2.
-pub(crate) const HEADER: usize = 8;
 const SIMULATE: u16 = 0x8000;
 
 /// A GOOSE, SV, R-GOOSE, R-SV or C37.118 message, checked once so that no method can panic.
