@@ -9,6 +9,15 @@ use lomos_keys::{KeyId, PrivateKey, PublicKey};
 use crate::TrustedKey;
 use crate::table::Value;
 
+/// Whether to read the box's private key, which exists only on the box.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OwnKey {
+    /// Read and check it.
+    Load,
+    /// Leave [`Config::key`](crate::Config::key) empty.
+    Skip,
+}
+
 /// Resolves paths, and reads each public key once however many streams name it.
 pub(crate) struct Files<'a> {
     directory: &'a Path,

@@ -7,18 +7,9 @@ use std::path::{Path, PathBuf};
 use toml::de::DeTable;
 
 use crate::finding::Findings;
-use crate::keys::{Files, anyone_can_write};
+use crate::keys::{Files, OwnKey, anyone_can_write};
 use crate::table::Table;
 use crate::{Config, Finding, MAX_FILE, Severity, VERSION, advice, settings, streams, text};
-
-/// Whether to read the box's private key, which exists only on the box.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OwnKey {
-    /// Read and check it.
-    Load,
-    /// Leave [`Config::key`] empty.
-    Skip,
-}
 
 /// What [`check`] found.
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use crate::charset::{Charset, Cursor};
-use crate::{AccessPoint, Error, FileType, Substation, analyse, read};
+use crate::{AccessPoint, Error, FileType, Substation, analyse, limits, read};
 
 /// The bytes of an SCL file.
 pub struct Document {
@@ -16,7 +16,7 @@ pub struct Document {
 
 impl Document {
     /// The size of the largest file that is read.
-    pub const MAX_BYTES: u64 = 512 << 20;
+    pub const MAX_BYTES: u64 = limits::MAX_BYTES;
 
     /// Reads a file. An oversize one is refused unread.
     pub fn open(path: &Path) -> Result<Self, Error> {

@@ -2,8 +2,7 @@
 
 use std::io;
 
-use crate::Document;
-use crate::xml::{MAX_ATTRIBUTES, MAX_DEPTH, MAX_NAME};
+use crate::limits::{MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, MAX_NAME};
 
 /// Why a file could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -11,7 +10,7 @@ use crate::xml::{MAX_ATTRIBUTES, MAX_DEPTH, MAX_NAME};
 pub enum Error {
     #[error(transparent)]
     Io(#[from] io::Error),
-    #[error("the file is larger than the limit of {} MiB", Document::MAX_BYTES >> 20)]
+    #[error("the file is larger than the limit of {} MiB", MAX_BYTES >> 20)]
     TooLarge,
     #[error("line 1: the encoding {0:?} is not known; save the file as UTF-8")]
     UnknownEncoding(String),

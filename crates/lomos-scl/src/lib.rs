@@ -22,7 +22,9 @@ mod document;
 mod error;
 mod finding;
 mod key_info;
+mod limits;
 mod model;
+mod name;
 mod read;
 mod xml;
 
@@ -30,6 +32,7 @@ pub use document::Document;
 pub use error::Error;
 pub use finding::{Finding, FindingKind, Findings, Severity};
 pub use model::{
-    AccessPoint, Address, Evidence, FileType, Group, Ied, Name, Protocol, Sampling, Subscriber,
+    AccessPoint, Address, Evidence, FileType, Group, Ied, Protocol, Sampling, Subscriber,
     Substation,
 };
+pub use name::Name;

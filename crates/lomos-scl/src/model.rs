@@ -2,17 +2,13 @@
 
 use std::fmt;
 use std::path::Path;
-use std::rc::Rc;
 use std::str::FromStr;
 
 use lomos_goose::{Destination, Kind, StreamId};
 use serde::Serialize;
 
-use crate::Findings;
 use crate::key_info::KeySlot;
-
-/// Text from the file. It may hold any character, so escape it wherever it is shown.
-pub type Name = Rc<str>;
+use crate::{Findings, Name};
 
 /// The devices, multicast groups and faults of one file.
 #[derive(Debug)]

@@ -14,11 +14,8 @@ use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::name::ResolveResult;
 use quick_xml::{NsReader, XmlVersion};
 
+use crate::limits::{MAX_ATTRIBUTES, MAX_DEPTH, MAX_NAME};
 use crate::{Error, Name};
-
-pub(crate) const MAX_DEPTH: usize = 128;
-pub(crate) const MAX_ATTRIBUTES: usize = 256;
-pub(crate) const MAX_NAME: usize = 255;
 
 const ODD_SPACE: &str = "a tag holds a no-break space; type a plain space there";
 

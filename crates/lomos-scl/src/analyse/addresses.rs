@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use lomos_goose::{Destination, StreamId};
 
-use super::Analysis;
+use super::analysis::Analysis;
 use crate::address::Fault;
 use crate::{Address, FileType, FindingKind, Group, Protocol, Severity};
 

@@ -3,6 +3,7 @@
 //! Every look-up goes through a hash table, so the work grows with the file and no faster.
 
 mod addresses;
+mod analysis;
 mod carried;
 mod publications;
 mod reception;
@@ -10,21 +11,9 @@ mod subscriptions;
 
 use foldhash::HashMap;
 
-use crate::read::{Block, Device, File};
-use crate::{FileType, FindingKind, Findings, Group, Name, Protocol, Severity, Substation};
-
-/// The state that the passes share. A group and its block have the same index.
-struct Analysis<'f> {
-    file: &'f File,
-    file_type: FileType,
-    /// The index of each device, by name.
-    devices: HashMap<&'f str, usize>,
-    blocks: Vec<&'f Block>,
-    /// The index of each block, by IED, logical device, name and protocol.
-    by_name: HashMap<(&'f str, &'f str, &'f str, Protocol), usize>,
-    groups: Vec<Group>,
-    findings: Findings,
-}
+use self::analysis::Analysis;
+use crate::read::{Device, File};
+use crate::{FileType, Findings, Name, Substation};
 
 pub(crate) fn substation(mut file: File, file_type: Option<FileType>) -> Substation {
     let file_type = file_type.unwrap_or_else(|| guess_type(&file.devices));
@@ -72,21 +61,6 @@ fn connect(file: &mut File) {
                 point.subnetwork = Some(connection.subnetwork.clone());
                 point.link_mbit = connection.link_mbit;
             }
-        }
-    }
-}
-
-impl Analysis<'_> {
-    /// A finding about something absent, which is only a note in a file that is partial by design.
-    fn absence(&self, kind: FindingKind, in_whole_system: Severity) -> (FindingKind, Severity) {
-        (kind, if self.file_type.is_partial() { Severity::Note } else { in_whole_system })
-    }
-
-    /// The remedy for an [`absence`](Self::absence).
-    fn remedy(&self, in_whole_system: String) -> String {
-        match self.file_type {
-            FileType::Scd => in_whole_system,
-            partial => format!("nothing if this {partial} file leaves it out; check the whole SCD"),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
 
-use super::Analysis;
+use super::analysis::Analysis;
 use crate::read::{Block, DataRef, DataSet, Device};
 use crate::{FileType, FindingKind, Group, Name, Protocol, Severity};
 

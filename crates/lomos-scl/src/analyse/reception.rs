@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use lomos_goose::Destination;
 
-use super::Analysis;
+use super::analysis::Analysis;
 use super::subscriptions::{Hints, Subscriptions};
 use crate::{AccessPoint, Evidence, FindingKind, Group, Ied, Name, Severity, Subscriber};
 

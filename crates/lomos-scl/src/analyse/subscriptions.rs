@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::Analysis;
+use super::analysis::Analysis;
 use super::carried::Carried;
 use super::publications::Publication;
 use crate::read::{Device, Input, Service, Supervision};

@@ -5,15 +5,25 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use anyhow::{Context, Result, bail};
-use lomos_keys::{PrivateKey, PublicKey};
+use lomos_keys::{Algorithm, PrivateKey, PublicKey};
 use serde::Serialize;
 
-use super::Args;
 use super::advice::{Warning, WarningKind};
 use super::plan::{Bridge, Plan};
-use super::write::key_paths;
 use crate::commands::keygen;
 use crate::text::count;
+
+/// Where keys may come from.
+pub struct Sources<'a> {
+    /// The output folder, which has the keys of earlier runs.
+    pub output: &'a Path,
+    /// The folder of `--keys`.
+    pub given: Option<&'a Path>,
+    /// The name of the SCL file, for messages.
+    pub scl_name: String,
+    /// The algorithm of new keys, if any may be made.
+    pub make: Option<Algorithm>,
+}
 
 pub struct Key {
     pub public: PublicKey,
@@ -36,11 +46,11 @@ pub enum Origin {
 
 /// The key of each of the plan's bridges. A box that signs nothing needs none.
 pub fn gather(
-    args: &Args,
+    sources: &Sources<'_>,
     plan: &Plan<'_>,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Option<Key>>> {
-    let mut given = args.keys.as_deref().map(public_key_files).transpose()?.unwrap_or_default();
+    let mut given = sources.given.map(public_key_files).transpose()?.unwrap_or_default();
     let mut signers: HashMap<&str, usize> = HashMap::new();
     for bridge in plan.bridges.iter().filter(|bridge| !bridge.publishes.is_empty()) {
         *signers.entry(&bridge.ied.name).or_default() += 1;
@@ -52,9 +62,12 @@ pub fn gather(
         let file = given
             .remove(&bridge.stem.to_lowercase())
             .or_else(|| is_only_box.then(|| given.remove(&name.to_lowercase()))?);
-        let mut key = existing(args, bridge, file.as_deref(), warnings)?;
-        if key.is_none() && signs && args.make_keys {
-            let made = keygen::generate(args.algorithm)?;
+        let mut key = existing(sources, bridge, file.as_deref(), warnings)?;
+        if key.is_none()
+            && signs
+            && let Some(algorithm) = sources.make
+        {
+            let made = keygen::generate(algorithm)?;
             key = Some(Key { public: made.public_key(), made: Some(made), origin: Origin::Made });
         }
         match key.as_ref().map(|key| *owners.entry(key.public.id()).or_insert(name)) {
@@ -100,17 +113,17 @@ fn public_key_files(folder: &Path) -> Result<BTreeMap<String, PathBuf>> {
 /// The key that the box already has. `--keys` outranks the SCL file, and nothing outranks a key in
 /// the output folder.
 fn existing(
-    args: &Args,
+    sources: &Sources<'_>,
     bridge: &Bridge<'_>,
     given: Option<&Path>,
     warnings: &mut Vec<Warning>,
 ) -> Result<Option<Key>> {
-    let place = format!("{}:{}", args.input.name(), bridge.point.line);
+    let place = format!("{}:{}", sources.scl_name, bridge.point.line);
     let embedded = bridge.point.key.as_deref().map(PublicKey::parse).transpose();
     let embedded = embedded.with_context(|| format!("{place}: the access point's key"))?;
 
     let mut found = Vec::new();
-    let [private, public] = key_paths(&args.output, bridge);
+    let [private, public] = bridge.key_paths(sources.output);
     if private.symlink_metadata().is_ok() {
         let key = PrivateKey::load(&private)?.public_key();
         found.push((key, Origin::Kept, private.display().to_string()));
@@ -137,7 +150,7 @@ fn existing(
              to change the box's key, first move the old one out of {}",
             key.id(),
             other.id(),
-            args.output.join(&bridge.stem).display()
+            sources.output.join(&bridge.stem).display()
         );
     }
     Ok(Some(Key { public: key, made: None, origin }))

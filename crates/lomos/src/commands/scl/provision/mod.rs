@@ -98,7 +98,13 @@ pub fn run(args: Args) -> Result<Outcome> {
         .with_context(|| args.input.name())?;
     let mut warnings = advice::about(&substation, &plan, &args.input);
     let capture = capture::compare(&args.capture, &plan)?;
-    let keys = keys::gather(&args, &plan, &mut warnings)?;
+    let sources = keys::Sources {
+        output: &args.output,
+        given: args.keys.as_deref(),
+        scl_name: args.input.name(),
+        make: args.make_keys.then_some(args.algorithm),
+    };
+    let keys = keys::gather(&sources, &plan, &mut warnings)?;
 
     folder::create(&args.output)?;
     let ports = Ports::new(&args.device_port, &args.network_port);

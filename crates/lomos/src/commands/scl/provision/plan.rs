@@ -1,6 +1,7 @@
 //! Which bridge signs and which verifies each stream.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use lomos_config::{Ports, Published, Stream};
@@ -42,6 +43,13 @@ pub struct Flow<'a> {
     pub stream: Stream,
     /// The bridge that signs it.
     pub signer: usize,
+}
+
+impl Bridge<'_> {
+    /// Its private and its public key file, under the output folder.
+    pub fn key_paths(&self, output: &Path) -> [PathBuf; 2] {
+        ["key", "pub"].map(|ending| output.join(&self.stem).join(format!("{}.{ending}", self.stem)))
+    }
 }
 
 impl<'a> Plan<'a> {

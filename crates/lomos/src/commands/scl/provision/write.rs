@@ -39,16 +39,11 @@ pub enum State {
     Edited,
 }
 
-/// The private and the public key file of a box.
-pub fn key_paths(folder: &Path, bridge: &Bridge<'_>) -> [PathBuf; 2] {
-    ["key", "pub"].map(|ending| folder.join(&bridge.stem).join(format!("{}.{ending}", bridge.stem)))
-}
-
 impl Site<'_> {
     pub fn write_keys(&self) -> Result<()> {
         for (bridge, key) in self.plan.bridges.iter().zip(self.keys) {
             folder::create(&self.folder.join(&bridge.stem))?;
-            let [private, public] = key_paths(self.folder, bridge);
+            let [private, public] = bridge.key_paths(self.folder);
             match key {
                 Some(Key { made: Some(made), .. }) => keygen::write_pair(made, &private, &public)?,
                 Some(key) if !public.exists() => output::write(&public, key.public.to_pem())?,
