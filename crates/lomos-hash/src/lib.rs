@@ -19,10 +19,11 @@
 mod chains;
 mod kernel;
 mod lanes;
+mod midstate;
 mod rows;
 mod serial;
 
 pub use chains::{CHAIN_LEN, CHAINS, KeyPairs};
 pub use kernel::{Kernel, Path};
+pub use midstate::Midstate;
 pub use rows::Addresses;
-pub use serial::Midstate;

@@ -1,11 +1,7 @@
 //! SHA-256 of one input.
 
-use crate::Kernel;
 use crate::lanes::rounds::INITIAL;
-
-/// The state of SHA-256 after a first block that many inputs share.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Midstate(pub(crate) [u32; 8]);
+use crate::{Kernel, Midstate};
 
 impl Kernel {
     /// Absorbs `prefix`, padded with zeros to one block.

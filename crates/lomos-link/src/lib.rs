@@ -80,3 +80,11 @@ fn get_option<T>(
     check(unsafe { libc::getsockopt(socket.as_raw_fd(), level, name, pointer, &raw mut len) })
         .map(drop)
 }
+
+/// The first call after an interface has gone down fails, even if it is up again by then.
+fn past_old_error<T: Default + PartialOrd>(mut call: impl FnMut() -> T) -> io::Result<T> {
+    match check(call()) {
+        Err(error) if error.kind() == io::ErrorKind::NetworkDown => check(call()),
+        outcome => outcome,
+    }
+}

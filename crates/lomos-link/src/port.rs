@@ -1,14 +1,13 @@
 //! A port of the bridge: one interface, with a socket for each of its queues.
 
 use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{io, thread};
 
 use lomos_stream::Class;
 
 use crate::socket::attach_filter;
-use crate::{Interface, Loss, Losses, Ptp, Queue, Receiver, Ring, Socket};
+use crate::{Interface, Loss, Losses, Ptp, Queue, Ring, Socket};
 
 /// What all threads share of a port.
 #[derive(Debug)]
@@ -21,9 +20,8 @@ pub struct Port {
 }
 
 impl Port {
-    /// Makes the sockets, which needs `CAP_NET_RAW`. Frames arrive from the first
-    /// [`follow`](Self::follow). The kernel's queue for trips gets room for `trips` frames.
-    pub fn open(name: &str, ptp: Ptp, trips: usize) -> io::Result<(Arc<Self>, Receiver)> {
+    /// Makes the sockets, and returns their rings in the order of [`Queue::ALL`].
+    pub(crate) fn open(name: &str, ptp: Ptp, trips: usize) -> io::Result<(Self, Vec<Ring>)> {
         let interface = Interface::find(name)?;
         // Making a ring is mostly waiting for the kernel, and no traffic passes until all are made.
         let opened = thread::scope(|scope| {
@@ -32,9 +30,7 @@ impl Port {
         });
         let (sockets, rings) = opened.into_iter().collect::<io::Result<_>>()?;
         let had_link = AtomicBool::new(true);
-        let port = Arc::new(Self { interface, sockets, had_link, losses: Losses::default() });
-        let receiver = Receiver::new(port.clone(), rings)?;
-        Ok((port, receiver))
+        Ok((Self { interface, sockets, had_link, losses: Losses::default() }, rings))
     }
 
     /// The interface.

@@ -10,7 +10,7 @@ use lomos_stream::{Class, Instant};
 
 use crate::fifo::Fifo;
 use crate::stamps::Stamps;
-use crate::{Clock, Loss, Port, Queue, Ring};
+use crate::{Clock, Loss, Port, Ptp, Queue, Ring};
 
 /// How many frames are sorted in one go. Each costs a copy, and no hashing or system call.
 const SORTED_AT_ONCE: usize = 32;
@@ -45,13 +45,17 @@ struct DatedRing {
 }
 
 impl Receiver {
-    /// The rings must not be bound yet.
-    pub(crate) fn new(port: Arc<Port>, rings: Vec<Ring>) -> io::Result<Self> {
+    /// Opens the interface `name`, which needs `CAP_NET_RAW`, and returns the port that other threads
+    /// share too. Frames arrive from the first [`Port::follow`]. The kernel's queue for trips gets
+    /// room for `trips` frames.
+    pub fn open(name: &str, ptp: Ptp, trips: usize) -> io::Result<(Arc<Port>, Self)> {
+        let (port, rings) = Port::open(name, ptp, trips)?;
+        let port = Arc::new(port);
         let stamps = Stamps::new()?;
         let now = Clock::now();
         let dated = |ring| DatedRing { ring, floor: now, lap_started: now };
         let rings = rings.into_iter().map(dated).collect();
-        Ok(Self { port, rings, sorted: Default::default(), stamps })
+        Ok((port.clone(), Self { port, rings, sorted: Default::default(), stamps }))
     }
 
     /// Notes which rings are empty, and has `sort` give a class to the frames that need one.

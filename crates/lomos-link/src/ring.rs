@@ -4,14 +4,14 @@
 //! one memory read. The kernel leaves a slot alone from setting that word until it is cleared here.
 
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use libc::{SOL_PACKET, tpacket2_hdr};
 
 use crate::offload::Offload;
-use crate::{Socket, set_option};
+use crate::{past_old_error, set_option};
 
 /// Room for the kernel's headers and a frame of 1,528 bytes, in whole cache lines.
 const SLOT: usize = 1664;
@@ -23,7 +23,7 @@ const LONGEST_FRAME: usize = 68 << 10;
 const MACS: usize = 12;
 const TAG: usize = 4;
 
-/// The frames that wait on one [`Socket`], oldest first.
+/// The frames that wait on one [`Socket`](crate::Socket), oldest first.
 #[derive(Debug)]
 pub struct Ring {
     memory: NonNull<u8>,
@@ -93,10 +93,12 @@ impl Ring {
 
     /// Takes the oldest frame, and gives it to `each` as it was on the wire: with its VLAN tag, and
     /// in its segments if it was merged. Returns false if there is none or it had to be thrown away.
-    pub fn take(&mut self, socket: &Socket, each: &mut dyn FnMut(&[u8])) -> bool {
+    /// `socket` must be the ring's own.
+    pub fn take(&mut self, socket: &impl AsFd, each: &mut dyn FnMut(&[u8])) -> bool {
         let Some(header) = self.header() else { return false };
         let with_offload = if header.tp_status & libc::TP_STATUS_COPY != 0 {
-            socket.receive_long(&mut self.long_frame).map(|len| &mut self.long_frame[..len])
+            receive_long(socket.as_fd(), &mut self.long_frame)
+                .map(|len| &mut self.long_frame[..len])
         } else {
             // SAFETY: the slot lies in the mapping, and is ours until its status is cleared below.
             let slot = unsafe { std::slice::from_raw_parts_mut(self.slot(self.head), SLOT) };
@@ -158,4 +160,13 @@ fn restore(bytes: &mut [u8], header: &tpacket2_hdr, each: &mut dyn FnMut(&[u8]))
         offload.shift(TAG);
     }
     offload.finish(&mut bytes[start..], each)
+}
+
+/// Reads the frame that was too long for its place in the ring, after its virtio header.
+fn receive_long(socket: BorrowedFd<'_>, buffer: &mut [u8]) -> Option<usize> {
+    let pointer = buffer.as_mut_ptr().cast();
+    // SAFETY: the pointer and length are those of `buffer`.
+    let receive =
+        || unsafe { libc::recv(socket.as_raw_fd(), pointer, buffer.len(), libc::MSG_TRUNC) };
+    past_old_error(receive).ok().map(|len| len as usize).filter(|&len| len <= buffer.len())
 }

@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use libc::{SOL_PACKET, SOL_SOCKET, c_int};
 
 use crate::offload::Offload;
-use crate::{Ring, check, get_option, set_option};
+use crate::{Ring, check, get_option, past_old_error, set_option};
 
 /// From Linux 4.20.
 const PACKET_IGNORE_OUTGOING: c_int = 23;
@@ -114,28 +114,11 @@ impl Socket {
         let send = || unsafe { libc::sendmmsg(self.0.as_raw_fd(), headers.as_mut_ptr(), count, 0) };
         past_old_error(send).map(|sent| sent as usize)
     }
-
-    /// Reads the frame that was too long for its place in the ring, after its virtio header.
-    pub(crate) fn receive_long(&self, buffer: &mut [u8]) -> Option<usize> {
-        let pointer = buffer.as_mut_ptr().cast();
-        // SAFETY: the pointer and length are those of `buffer`.
-        let receive =
-            || unsafe { libc::recv(self.0.as_raw_fd(), pointer, buffer.len(), libc::MSG_TRUNC) };
-        past_old_error(receive).ok().map(|len| len as usize).filter(|&len| len <= buffer.len())
-    }
 }
 
 impl AsFd for Socket {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
-    }
-}
-
-/// The first call after an interface has gone down fails, even if it is up again by then.
-fn past_old_error<T: Default + PartialOrd>(mut call: impl FnMut() -> T) -> io::Result<T> {
-    match check(call()) {
-        Err(error) if error.kind() == io::ErrorKind::NetworkDown => check(call()),
-        outcome => outcome,
     }
 }
 

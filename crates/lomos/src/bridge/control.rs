@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::remote::Remote;
+use super::threads::spawn;
 
 const VERSION: u32 = 1;
 const MAX_REQUEST: u64 = 4096;
@@ -87,7 +88,7 @@ impl Server {
 
     pub(super) fn serve(&self, remote: Remote) -> Result<()> {
         let listener = self.listener.try_clone()?;
-        super::spawn("control", move || {
+        spawn("control", move || {
             for client in listener.incoming() {
                 match client {
                     Ok(client) => _ = attend(&client, &remote),

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use lomos_stream::Instant;
 
+use super::threads::now;
+
 /// The longest that a busy thread keeps its CPU from one that is more due.
 const TURN: Duration = Duration::from_micros(150);
 
@@ -18,12 +20,12 @@ pub(super) struct Courtesy {
 impl Courtesy {
     /// For a thread that has just woken.
     pub(super) fn new() -> Self {
-        Self { since: super::now() }
+        Self { since: now() }
     }
 
     /// Call this between small steps of work. The thread goes on at once if no other is more due.
     pub(super) fn offer_cpu(&mut self) {
-        if super::now() - self.since >= TURN {
+        if now() - self.since >= TURN {
             thread::yield_now();
             *self = Self::new();
         }

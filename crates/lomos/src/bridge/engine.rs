@@ -18,9 +18,11 @@ use super::courtesy::Courtesy;
 use super::inbox::Inbox;
 use super::log::Log;
 use super::outputs::Side;
+use super::ports::Ports;
 use super::protocol::Protocol;
-use super::remote::{Mail, Remote, State};
-use super::{Ports, now, spawn};
+use super::remote::{Mail, Remote};
+use super::state::State;
+use super::threads::{now, spawn};
 
 /// How much more of a busy CPU the frame thread gets than other programs, as a change of nice value.
 /// A polling thread is always busy, so with this it would starve the workers.
@@ -46,8 +48,12 @@ impl Engine {
     ) -> Result<(Remote, JoinHandle<Result<Protocol>>)> {
         let inbox = Arc::new(Inbox::new()?);
         let realtime = state.settings().config.realtime.clone();
+        let post_finished = {
+            let inbox = inbox.clone();
+            move |job| inbox.post(Mail::Finished(job))
+        };
         let engine = Self {
-            protocol: Protocol::new(&state, &inbox, log)?,
+            protocol: Protocol::new(&state, post_finished, log)?,
             receivers,
             sorters: Default::default(),
             turns: Turns::default(),

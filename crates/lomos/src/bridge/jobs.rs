@@ -1,15 +1,11 @@
 //! The slow work of the publisher and the subscriber, on three threads so that none queues behind a
 //! kind that is less urgent.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use getrandom::SysRng;
 use lomos_stream::{Class, PublisherJob, SubscriberJob};
 
 use super::courtesy::Courtesy;
-use super::inbox::Inbox;
-use super::remote::Mail;
 use super::worker::Worker;
 
 /// More than the publisher and the subscriber ever have out at once.
@@ -32,9 +28,9 @@ pub(super) struct Workers {
 }
 
 impl Workers {
-    pub(super) fn start(inbox: &Arc<Inbox<Mail>>) -> Result<Self> {
+    pub(super) fn start(finished: impl Fn(Job) + Clone + Send + 'static) -> Result<Self> {
         let start = |name, niceness| {
-            let inbox = inbox.clone();
+            let finished = finished.clone();
             Worker::start_with_niceness(name, niceness, MAX_JOBS, move |mut job| {
                 match &mut job {
                     Job::Publisher(job) => {
@@ -45,7 +41,7 @@ impl Workers {
                     }
                     Job::Subscriber(job) => job.run(),
                 }
-                inbox.post(Mail::Finished(job));
+                finished(job);
             })
         };
         // On a busy CPU, a signature that a trip may wait for goes well ahead. Trees for trips go

@@ -10,9 +10,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use lomos_link::Port;
 
+use super::cable;
 use super::log::Log;
 use super::outputs::Side;
-use super::{Ports, cable, spawn};
+use super::ports::Ports;
+use super::threads::spawn;
 
 /// How often the links are looked at.
 const WATCH: Duration = Duration::from_millis(20);

@@ -7,6 +7,7 @@ use anyhow::Result;
 use lomos_goose::StreamId;
 use lomos_stream::{Alarm, Instant, Reason};
 
+use super::threads::now;
 use super::worker::Worker;
 use crate::report;
 
@@ -35,7 +36,7 @@ pub(super) struct Log {
 
 impl Log {
     pub(super) fn start() -> Result<Self> {
-        Ok(Self { worker: Worker::start("log", 256, write)?, limits: [(super::now(), 0); 2] })
+        Ok(Self { worker: Worker::start("log", 256, write)?, limits: [(now(), 0); 2] })
     }
 
     /// A line that no traffic can cause.
@@ -44,7 +45,7 @@ impl Log {
     }
 
     pub(super) fn event(&mut self, event: Event) {
-        let now = super::now();
+        let now = now();
         let (whole_at, left_out) =
             &mut self.limits[usize::from(matches!(event, Event::Alarm { .. }))];
         if *whole_at - now < INTERVAL * (BURST - 1)

@@ -9,9 +9,9 @@ use lomos_link::{Loss, Port, Queue};
 use lomos_stream::Instant;
 
 use super::log::Log;
-use super::remote::lock;
-use super::status::Notice;
-use super::{Ports, now};
+use super::notice::Notice;
+use super::ports::Ports;
+use super::threads::{lock, now};
 use crate::text::count;
 
 /// How long an alarm stays after its last loss, as long as a stream's does.

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail};
 
 use super::remote::Remote;
 use super::status::{Counts, Status, Stream};
+use super::threads::spawn;
 
 /// The longest that one client can keep the others waiting, in each direction.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -21,7 +22,7 @@ pub(super) fn bind(address: SocketAddr) -> Result<TcpListener> {
 }
 
 pub(super) fn serve(listener: TcpListener, remote: Remote) -> Result<()> {
-    super::spawn("metrics", move || {
+    spawn("metrics", move || {
         for client in listener.incoming() {
             _ = client.map(|client| attend(client, &remote));
             // Each scrape takes a moment of the frame thread, so their rate is bounded.

@@ -17,60 +17,40 @@ mod links;
 mod log;
 mod loss_alarms;
 mod metrics;
+mod notice;
 mod outputs;
+mod ports;
 mod protocol;
 mod reload;
 mod remote;
 mod settings;
+mod snapshot;
+mod state;
 pub mod status;
 mod systemd;
+mod threads;
 mod worker;
 
-use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
-use lomos_link::{Clock, Port, Ptp, Receiver, Signal, Signals, process};
-use lomos_stream::Instant;
+use anyhow::{Context, Result, anyhow};
+use lomos_link::{Signal, Signals, process};
 
 use self::engine::Engine;
 use self::links::Links;
 use self::log::Log;
-use self::remote::{Snapshot, State};
 pub use self::settings::{Bench, Settings};
+use self::snapshot::Snapshot;
+use self::state::State;
 use self::status::Status;
 use self::systemd::Systemd;
+use self::threads::now;
 use crate::report;
 
 /// How often the main thread looks for new losses.
 const WATCH: Duration = Duration::from_millis(50);
-
-/// The two ports.
-#[derive(Clone)]
-struct Ports {
-    device: Arc<Port>,
-    network: Arc<Port>,
-}
-
-impl Ports {
-    fn both(&self) -> [&Port; 2] {
-        [&self.device, &self.network]
-    }
-}
-
-fn now() -> Instant {
-    Clock::now()
-}
-
-fn spawn<T: Send + 'static>(
-    name: &str,
-    body: impl FnOnce() -> T + Send + 'static,
-) -> Result<thread::JoinHandle<T>> {
-    thread::Builder::new().name(name.into()).spawn(body).context("cannot start a thread")
-}
 
 /// Runs until SIGTERM or SIGINT, and returns the last status. SIGHUP reads `file` again.
 pub fn run(mut settings: Settings, file: Option<PathBuf>) -> Result<Status> {
@@ -89,7 +69,7 @@ pub fn run(mut settings: Settings, file: Option<PathBuf>) -> Result<Status> {
             .context("cannot lock memory; it needs CAP_IPC_LOCK or a higher memlock limit")?;
     }
 
-    let (ports, receivers) = open_ports(&settings.config.ports)?;
+    let (ports, receivers) = ports::open(&settings.config.ports)?;
     let wanted = settings.config.ports.clone();
     let mtu_limit = cable::mtu_limit(ports.network.interface(), &wanted)?;
     settings.config.ports.mtu = wanted.mtu.min(mtu_limit);
@@ -137,24 +117,4 @@ pub fn run(mut settings: Settings, file: Option<PathBuf>) -> Result<Status> {
     links.stop();
     log.flush();
     status
-}
-
-/// Returns the receivers of the device port and of the network port too. Nothing arrives yet.
-fn open_ports(wanted: &lomos_config::Ports) -> Result<(Ports, [Receiver; 2])> {
-    if wanted.device == wanted.network {
-        bail!("the device port and the network port are both {}", wanted.device);
-    }
-    let ptp = if wanted.transparent_clock { Ptp::LeftAlone } else { Ptp::Forwarded };
-    let open = |name: &str, trips| {
-        Port::open(name, ptp, trips).map_err(|error| match error.kind() {
-            ErrorKind::PermissionDenied => {
-                anyhow!("cannot open {name}: run as root, or with CAP_NET_RAW and CAP_NET_ADMIN")
-            }
-            _ => anyhow!("cannot open {name}: {error}"),
-        })
-    };
-    let (device, from_device) = open(&wanted.device, 2048)?;
-    // Forgeries share this queue with the trips. It holds 400 ms of 20,000 a second.
-    let (network, from_network) = open(&wanted.network, 8192)?;
-    Ok((Ports { device, network }, [from_device, from_network]))
 }

@@ -3,9 +3,9 @@
 use lomos_link::{Loss, Outgoing, Queue, Sender};
 use lomos_stream::{Class, Instant, Output, Publisher, Queueing, Reason};
 
-use super::Ports;
 use super::journal::Journal;
 use super::log::{Event, Log};
+use super::ports::Ports;
 
 /// One of the two ports. Arrays of two have the device's first.
 #[derive(Clone, Copy, PartialEq, Eq)]

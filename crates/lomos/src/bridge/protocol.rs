@@ -1,7 +1,6 @@
 //! The publisher and the subscriber, as the frame thread drives them.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
@@ -9,14 +8,13 @@ use getrandom::SysRng;
 use lomos_goose::{Frame, StreamId};
 use lomos_stream::{Class, Instant, Network, Publisher, Sink, Subscriber};
 
-use super::inbox::Inbox;
 use super::jobs::{Job, Workers};
 use super::journal::Journal;
 use super::log::Log;
-use super::now;
 use super::outputs::{Outputs, Side};
-use super::remote::{Mail, State};
 use super::settings::Halves;
+use super::state::State;
+use super::threads::now;
 
 /// How often the wall clock is read for setups' evidence.
 const WALL_CLOCK_INTERVAL: Duration = Duration::from_millis(100);
@@ -37,7 +35,12 @@ pub(super) struct Protocol {
 }
 
 impl Protocol {
-    pub(super) fn new(state: &State, inbox: &Arc<Inbox<Mail>>, log: Log) -> Result<Self> {
+    /// The workers call `finished`, on their own threads, with each job that they have done.
+    pub(super) fn new(
+        state: &State,
+        finished: impl Fn(Job) + Clone + Send + 'static,
+        log: Log,
+    ) -> Result<Self> {
         let settings = state.settings();
         let journal = settings.config.journal.as_ref();
         let journal = journal.map(|journal| Journal::open(journal, log.clone())).transpose()?;
@@ -49,7 +52,7 @@ impl Protocol {
             publisher: publisher.transpose()?,
             subscriber: Subscriber::new(halves.subscriber, started, &mut SysRng)?,
             outputs: Outputs::new(state.ports.clone(), halves.limits, log, journal),
-            workers: Workers::start(inbox)?,
+            workers: Workers::start(finished)?,
             learnt_addresses: Vec::new(),
             started,
             wall_clock_read: Instant::from_nanos(0),

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use lomos_config::Config;
 
-use super::Settings;
 use super::log::Log;
 use super::remote::Remote;
+use super::settings::Settings;
 use super::worker::Worker;
 
 /// Starts a thread that reloads `file` each time that it is offered `()`.

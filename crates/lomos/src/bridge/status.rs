@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::hints;
 use super::journal::JournalCounts;
-use super::remote::{Snapshot, State};
+use super::notice::Notice;
+use super::snapshot::Snapshot;
+use super::state::State;
 use crate::text::{count, safe};
 
 #[derive(Serialize, Deserialize)]
@@ -90,12 +92,6 @@ pub struct Refusal {
     pub message: String,
     #[serde(flatten)]
     pub at: Moment,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Notice {
-    pub alarm: String,
-    pub message: String,
 }
 
 impl Status {

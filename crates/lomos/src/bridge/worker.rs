@@ -8,6 +8,8 @@ use std::thread::{self, Thread};
 use anyhow::Result;
 use lomos_link::process::{Schedule, add_niceness, schedule};
 
+use super::threads::spawn;
+
 pub(super) struct Worker<T> {
     queue: SyncSender<T>,
     thread: Thread,
@@ -37,7 +39,7 @@ impl<T: Send + 'static> Worker<T> {
         mut work: impl FnMut(T) + Send + 'static,
     ) -> Result<Self> {
         let (queue, items) = sync_channel(capacity);
-        let handle = super::spawn(name, move || {
+        let handle = spawn(name, move || {
             _ = add_niceness(niceness);
             _ = schedule(Schedule::Background);
             loop {
