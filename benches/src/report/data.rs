@@ -103,7 +103,7 @@ pub fn json(results: &Results) -> String {
         results.failures.iter().map(|(about, why)| json!({"scheme": about.id, "error": why}));
     let document = json!({
         "format": FORMAT,
-        "hardware": super::hardware(),
+        "hardware": super::common::hardware(),
         "job": results.job,
         "schemes": schemes,
         "failures": failures.collect::<Vec<_>>(),

@@ -1,7 +1,8 @@
 //! One self-contained page.
 
+use super::common::{by_delay, describe, hardware, interruptions};
 use super::figures::{self, FAMILIES};
-use super::{by_delay, describe, findings, hardware, tables};
+use super::{findings, tables};
 use crate::chart::COLOURS;
 use crate::run::Results;
 use crate::scheme::Forgery;
@@ -52,7 +53,7 @@ fn cautions(results: &Results) -> String {
         cautions
             .push("A quick run has few samples of slow schemes; their p99 is their worst.".into());
     }
-    cautions.extend(super::interruptions(results));
+    cautions.extend(interruptions(results));
     let failures = results.failures.iter();
     cautions.extend(failures.map(|(about, why)| format!("{} was not measured: {why}", about.name)));
     cautions.iter().map(|text| format!("<p class=\"caution\">{}</p>", escape(text))).collect()

@@ -1,6 +1,6 @@
 //! The report's tables.
 
-use super::{by_delay, verdict};
+use super::common::{by_delay, verdict};
 use crate::measure::Spread;
 use crate::run::{Entry, Results};
 use crate::scheme::Family;

@@ -6,8 +6,8 @@ use openssl::dsa::{Dsa, DsaSig};
 use openssl::pkey::{PKey, Private, Public};
 use openssl::pkey_ctx::PkeyCtx;
 
+use super::common::{byte_len, sha256};
 use super::tokens::{Tokens, halves};
-use super::{byte_len, sha256};
 use crate::Job;
 use crate::scheme::*;
 

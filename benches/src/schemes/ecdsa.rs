@@ -7,8 +7,8 @@ use openssl::ecdsa::EcdsaSig;
 use openssl::nid::Nid;
 use openssl::pkey::{Private, Public};
 
+use super::common::{SESSION, byte_len, fixed, sha256};
 use super::tokens::{Tokens, halves};
-use super::{SESSION, byte_len, fixed, sha256};
 use crate::Job;
 use crate::scheme::*;
 

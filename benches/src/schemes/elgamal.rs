@@ -11,9 +11,9 @@ use openssl::bn::{BigNum, BigNumContext};
 use openssl::dsa::Dsa;
 use openssl::pkey::Public;
 
+use super::common::{byte_len, fixed, sha256};
 use super::dsa::{group, power};
 use super::tokens::{nonzero_below, product};
-use super::{byte_len, fixed, sha256};
 use crate::Job;
 use crate::scheme::*;
 

@@ -10,7 +10,7 @@ use std::f64::consts::E;
 use anyhow::{Result, ensure};
 use lomos_hash::{Addresses, Kernel, Midstate};
 
-use super::{random, sha256};
+use super::common::{random, sha256};
 use crate::Job;
 use crate::scheme::*;
 

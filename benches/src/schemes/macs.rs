@@ -6,7 +6,7 @@ use openssl::cipher::Cipher;
 use openssl::cipher_ctx::CipherCtx;
 use sha2::Sha256;
 
-use super::random;
+use super::common::random;
 use crate::Job;
 use crate::scheme::*;
 

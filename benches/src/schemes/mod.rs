@@ -4,6 +4,7 @@
 //! be measured, and no other package of the workspace depends on this one.
 
 mod announcer;
+mod common;
 mod dsa;
 mod ecdsa;
 mod elgamal;
@@ -17,16 +18,11 @@ mod tokens;
 mod tv_hors;
 
 use anyhow::{Context, Result};
-use lomos_hash::Kernel;
 use lomos_meter::Construction;
-use openssl::bn::BigNumRef;
 
 use self::ecdsa::{Curve, Ecdsa};
 use self::key_sets::{KeySet, Variant};
 use crate::Scheme;
-
-/// The messages of one session in the wide-area paper: 50 a second for 20 seconds.
-const SESSION: usize = 1000;
 
 /// Every scheme, in the order of the report.
 pub const ALL: &[&dyn Scheme] = &[
@@ -67,25 +63,4 @@ pub const ALL: &[&dyn Scheme] = &[
 pub fn find(id: &str) -> Result<&'static dyn Scheme> {
     let found = ALL.iter().find(|scheme| scheme.about().id == id);
     found.copied().with_context(|| format!("there is no scheme {id:?}; --list names them"))
-}
-
-/// SHA-256 on the kernel that LoMoS uses.
-fn sha256(parts: &[&[u8]]) -> [u8; 32] {
-    Kernel::current().hash(parts)
-}
-
-/// Bytes from the operating system's entropy.
-fn random(len: usize) -> Result<Vec<u8>> {
-    let mut bytes = vec![0; len];
-    getrandom::fill(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// `value` in as many bytes as `modulus` has.
-fn fixed(value: &BigNumRef, modulus: &BigNumRef) -> Result<Vec<u8>> {
-    Ok(value.to_vec_padded(modulus.num_bytes())?)
-}
-
-fn byte_len(value: &BigNumRef) -> usize {
-    value.num_bytes() as usize
 }

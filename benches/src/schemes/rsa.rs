@@ -13,9 +13,9 @@ use openssl::pkey::{PKey, Private, Public};
 use openssl::pkey_ctx::PkeyCtx;
 use openssl::rsa::Rsa;
 
+use super::common::{fixed, sha256};
 use super::dsa::power;
 use super::tokens::{nonzero_below, product};
-use super::{fixed, sha256};
 use crate::Job;
 use crate::scheme::*;
 

@@ -7,7 +7,7 @@ use ml_dsa::MlDsa44;
 use signature::{Keypair, SignatureEncoding};
 use slh_dsa::Sha2_128f;
 
-use super::random;
+use super::common::random;
 use crate::Job;
 use crate::scheme::*;
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use lomos_hash::{Addresses, Kernel, Midstate};
 
 use super::announcer::{Announcer, Listener};
-use super::{random, sha256};
+use super::common::{random, sha256};
 use crate::Job;
 use crate::scheme::*;
 

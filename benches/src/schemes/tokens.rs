@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use openssl::bn::{BigNum, BigNumContext, BigNumContextRef, BigNumRef};
 
-use super::{byte_len, fixed, sha256};
+use super::common::{byte_len, fixed, sha256};
 
 /// A private key and a store of pairs `(1 / k, r)`.
 pub struct Tokens {

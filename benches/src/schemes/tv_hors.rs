@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use lomos_hash::{Addresses, Kernel, Midstate};
 
 use super::announcer::{Announcer, Listener};
-use super::{SESSION, random, sha256};
+use super::common::{SESSION, random, sha256};
 use crate::Job;
 use crate::scheme::*;
 

@@ -6,7 +6,8 @@ use anyhow::Result;
 use lomos_scl::{FileType, Finding, Severity};
 use serde::Serialize;
 
-use super::{Input, outline, tally};
+use super::input::Input;
+use super::summary::{outline, tally};
 use crate::commands::Outcome;
 use crate::report;
 use crate::text::safe;

@@ -7,8 +7,10 @@ use anyhow::Result;
 use lomos_scl::{Address, Evidence, Group, Protocol, Substation};
 use serde::Serialize;
 
+use super::folder;
+use super::input::Input;
 use super::page::Page;
-use super::{Input, folder, outline};
+use super::summary::outline;
 use crate::commands::Outcome;
 use crate::text::table;
 use crate::{output, report};

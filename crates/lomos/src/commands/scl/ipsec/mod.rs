@@ -13,8 +13,8 @@ use lomos_scl::Substation;
 use serde::Serialize;
 
 use self::keyring::{Change, KeyedGroup, Keyring, Pool};
-use super::Input;
 use super::folder::{self, Stems};
+use super::input::Input;
 use crate::commands::Outcome;
 use crate::report;
 use crate::text::{safe, table};

@@ -9,7 +9,7 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use lomos_scl::{Finding, Group, Protocol, Severity, Substation};
 
-use super::{outline, tally};
+use super::summary::{outline, tally};
 use crate::text::{count, safe};
 
 pub struct Page<'a> {

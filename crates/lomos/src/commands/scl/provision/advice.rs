@@ -7,7 +7,7 @@ use lomos_scl::{FindingKind, Name, Substation};
 use serde::{Serialize, Serializer};
 
 use super::plan::Plan;
-use crate::commands::scl::Input;
+use crate::commands::scl::input::Input;
 use crate::text::bit_rate;
 
 #[derive(Serialize)]
