@@ -75,7 +75,8 @@ impl Pcap {
 
     fn header<'a>(&mut self, source: &'a mut Source<'_>) -> Result<Record<'a>, Error> {
         let header = source.need(HEADER_LEN)?;
-        let (version, link) = (self.order.u16(header, 4), self.order.u32(header, 20));
+        let version = self.order.u16(header, 4);
+        let link = self.order.u32(header, 20);
         if version != 2 {
             return Err(source.damaged(format!("pcap version {version} is unknown")));
         }
@@ -96,7 +97,8 @@ impl Pcap {
         let wanted = first + 2 * 28;
         let sample = source.peek(wanted)?;
         let score = |header: usize| {
-            let (mut at, mut records) = (0, 0);
+            let mut at = 0;
+            let mut records = 0;
             while let Some(head) = sample.get(at..at + 16).filter(|_| records < 8) {
                 let [_, fraction, captured, original] = self.fields(head);
                 let sensible = u64::from(fraction) * self.unit < 1_000_000_000

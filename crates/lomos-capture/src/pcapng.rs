@@ -96,7 +96,9 @@ impl PcapNg {
         if self.interfaces.len() == MAX_INTERFACES {
             return Err(format!("a section may have at most {MAX_INTERFACES} interfaces"));
         }
-        let (mut units_per_second, mut fcs, mut offset_seconds) = (1_000_000, 0, 0);
+        let mut units_per_second = 1_000_000;
+        let mut fcs = 0;
+        let mut offset_seconds = 0;
         for option in options(self.order, &block[16..block.len() - 4]) {
             match (option.code, option.value) {
                 (INTERFACE_RESOLUTION, &[power @ ..0x80]) => {
@@ -203,7 +205,8 @@ pub(crate) fn packet_options<'a>(
 fn options(order: Order, mut area: &[u8]) -> impl Iterator<Item = BlockOption<'_>> {
     std::iter::from_fn(move || {
         let head = area.get(..4)?;
-        let (code, len) = (order.u16(head, 0), usize::from(order.u16(head, 2)));
+        let code = order.u16(head, 0);
+        let len = usize::from(order.u16(head, 2));
         let raw;
         (raw, area) = area.split_at_checked(4 + len.next_multiple_of(4))?;
         (code != 0).then(|| BlockOption { code, value: &raw[4..4 + len], raw })

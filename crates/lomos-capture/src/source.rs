@@ -85,7 +85,8 @@ impl<'r> Source<'r> {
     #[cold]
     fn fill(&mut self, len: usize) -> io::Result<()> {
         self.buffer.copy_within(self.start..self.end, 0);
-        (self.start, self.end) = (0, self.end - self.start);
+        self.end -= self.start;
+        self.start = 0;
         if self.buffer.len() < len {
             self.buffer.resize(len, 0);
         }
@@ -95,7 +96,8 @@ impl<'r> Source<'r> {
                 Ok(read) => self.end += read,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                    (self.ended, self.broke_off) = (true, true);
+                    self.ended = true;
+                    self.broke_off = true;
                 }
                 Err(error) => return Err(error),
             }

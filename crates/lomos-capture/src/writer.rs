@@ -111,7 +111,8 @@ impl<W: Write> Writer<W> {
         keep: fn(u16) -> bool,
     ) -> io::Result<()> {
         self.check_section(packet)?;
-        let (raw, shape) = (&*packet.raw, &packet.shape);
+        let raw = &*packet.raw;
+        let shape = &packet.shape;
         let mut fcs = [0; 32];
         if shape.fcs > 0 {
             fcs[..4].copy_from_slice(&(crc32fast::hash(frame) ^ fcs_error).to_le_bytes());

@@ -123,9 +123,11 @@ mod tests {
         let rng = &mut rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let [first, second] =
             [(); 2].map(|()| PrivateKey::generate(Algorithm::Ed25519, rng).unwrap().public_key());
-        let (dir, text) = (tempfile::tempdir().unwrap(), "key = 'second.pub'");
+        let dir = tempfile::tempdir().unwrap();
+        let text = "key = 'second.pub'";
         fs::write(dir.path().join("second.pub"), second.to_pem()).unwrap();
-        let (document, findings) = (toml::de::DeTable::parse(text).unwrap(), Findings::new(text));
+        let document = toml::de::DeTable::parse(text).unwrap();
+        let findings = Findings::new(text);
         let value = Table::root(document.get_ref(), &findings).get("key").unwrap();
 
         let file = dir.path().join("lomos.toml");

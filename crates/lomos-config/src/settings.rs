@@ -116,7 +116,8 @@ fn ports(table: &Table<'_>) -> Ports {
         return Ports::new("", "");
     }
     let name = |key, example| table.require(key, example)?.parse(interface);
-    let (device, network) = (name("device", "\"eth0\""), name("network", "\"eth1\""));
+    let device = name("device", "\"eth0\"");
+    let network = name("network", "\"eth1\"");
     if let Some(value) = table.get("network").filter(|_| device.is_some() && device == network) {
         value.refuse::<()>("the device and the network need an interface each");
     }

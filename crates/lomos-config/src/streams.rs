@@ -91,7 +91,9 @@ fn subscribed(table: &Table<'_>, files: &mut Files<'_>, config: &Config) -> Opti
         }
     };
     let listed = table.list("keys");
-    let (mut keys, mut seen, mut unreadable) = (Vec::new(), BTreeSet::new(), false);
+    let mut keys = Vec::new();
+    let mut seen = BTreeSet::new();
+    let mut unreadable = false;
     for &value in &listed {
         match files.public_key(value) {
             Some(key) if config.revoked.contains(&key.id) => {
@@ -165,7 +167,8 @@ fn identity(table: &Table<'_>) -> Option<StreamId> {
     if let Some(value) = table.get("idcode") {
         value.refuse::<()>(format!("only c37.118 has one; {kind} has `appid`"));
     }
-    let (appid, name) = (table.require("appid", "0x0001").and_then(appid), name(table));
+    let appid = table.require("appid", "0x0001").and_then(appid);
+    let name = name(table);
     StreamId::new(kind, destination?, appid?, &name?)
 }
 

@@ -59,7 +59,8 @@ impl<T: Grow> Building<T> {
             }
             self.done += count;
             if self.done == width {
-                (self.level, self.done) = (self.level + 1, 0);
+                self.level += 1;
+                self.done = 0;
             }
             blocks = blocks.saturating_sub(count * cost);
             if blocks < 2 * cost {

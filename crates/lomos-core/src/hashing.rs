@@ -73,7 +73,8 @@ impl Secret {
         height: u8,
         rng: &mut (impl TryCryptoRng + ?Sized),
     ) -> Result<(Self, Public<N>), Error> {
-        let (mut secret, mut seed) = (Zeroizing::new([0; 32]), [0; N]);
+        let mut secret = Zeroizing::new([0; 32]);
+        let mut seed = [0; N];
         rng.try_fill_bytes(&mut *secret).map_err(|_| Error::Entropy)?;
         rng.try_fill_bytes(&mut seed).map_err(|_| Error::Entropy)?;
         Ok((Self(secret), Public::new(height, seed, [0; N])))

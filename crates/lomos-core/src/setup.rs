@@ -143,7 +143,8 @@ impl<'a> Setup<'a> {
         body.iter_mut().zip(parts.copied().flatten()).for_each(|(to, from)| *to = *from);
 
         let signature = signer.try_sign(body).map_err(|_| Error::Signer)?.to_bytes();
-        let (body_len, needed) = (needed, needed + signature.as_ref().len());
+        let body_len = needed;
+        let needed = body_len + signature.as_ref().len();
         let record = out.get_mut(..needed).ok_or(Error::ShortBuffer { needed })?;
         record[body_len..].copy_from_slice(signature.as_ref());
         Ok(record)

@@ -45,7 +45,8 @@ impl Header {
 pub(crate) fn headers(frame: &[u8]) -> impl Iterator<Item = (Header, usize, usize)> {
     let mut next = MACS;
     core::iter::from_fn(move || {
-        let (at, (header, len)) = (next, Header::at(frame, next)?);
+        let at = next;
+        let (header, len) = Header::at(frame, at)?;
         next += len;
         Some((header, at, len))
     })
@@ -63,7 +64,9 @@ pub(crate) struct Link {
 
 impl Link {
     pub(crate) fn parse(frame: &[u8]) -> Option<Self> {
-        let (mut tags_end, mut end, mut has_hsr) = (MACS, MACS, false);
+        let mut tags_end = MACS;
+        let mut end = MACS;
+        let mut has_hsr = false;
         for (header, at, len) in headers(frame) {
             end = at + len;
             has_hsr |= header == Header::Hsr;

@@ -15,7 +15,8 @@
 //! let Frame::Message(message) = Frame::parse(published, &ports)? else { unreachable!() };
 //! assert_eq!(message.stream().to_string(), "goose/01-0C-CD-01-00-01/0x0001/trip");
 //!
-//! let (mut wire, mut restored) = ([0; 1518], [0; 1518]);
+//! let mut wire = [0; 1518];
+//! let mut restored = [0; 1518];
 //! let wire = message.add_extension(b"a proof", &mut wire)?;
 //! let Frame::Message(signed) = Frame::parse(wire, &ports)? else { unreachable!() };
 //! assert_eq!(signed.extension(), Some(&b"a proof"[..]));

@@ -151,7 +151,8 @@ impl<'a> Message<'a> {
     /// For GOOSE on Ethernet: the covered bytes with zeros for the value of sqNum, and that value.
     pub fn covered_but_sq_num(&self) -> Option<([&'a [u8]; 4], u64)> {
         let at = self.pdu.sq_num.clone().filter(|_| self.stream.kind() == Kind::Goose)?;
-        let (frame, value) = (self.frame, self.sq_num()?);
+        let frame = self.frame;
+        let value = self.sq_num()?;
         let zeros = &[0; 8][..at.len()];
         Some((
             [&frame[..MACS], &frame[self.link.tags_end..at.start], zeros, &frame[at.end..self.end]],

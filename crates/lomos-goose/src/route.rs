@@ -53,7 +53,8 @@ impl Route {
             route.push_tag(&frame[at..at + len]);
         }
         route.udp = udp.map(|(ip, port)| {
-            let ([source, destination], head) = (ip.addresses(frame), &frame[ip.at..]);
+            let [source, destination] = ip.addresses(frame);
+            let head = &frame[ip.at..];
             let (class, hop_limit) =
                 if ip.is_v6 { (head[0] << 4 | head[1] >> 4, head[7]) } else { (head[1], head[8]) };
             // The low two bits are congestion marks, which belong to one packet.
@@ -82,7 +83,9 @@ impl Route {
                 let is_group = udp.destination.is_multicast() || self.link[0] & 1 == 1;
                 let own = own.into_iter().find(|own| own.is_ipv6() == udp.source.is_ipv6());
                 let source = if is_group { own.unwrap_or(udp.source) } else { udp.destination };
-                (udp.source, udp.destination, udp.hop_limit) = (source, udp.source, 64);
+                udp.destination = udp.source;
+                udp.source = source;
+                udp.hop_limit = 64;
                 self.link.copy_within(6..MACS, 0);
             }
         }
@@ -122,7 +125,8 @@ impl Route {
 
         let ether_type =
             self.udp.map_or(RECORD, |udp| if udp.source.is_ipv6() { IPV6 } else { IPV4 });
-        let (link, headers) = (&self.link[..self.link_len], &[0; 48][..self.ip_len()]);
+        let link = &self.link[..self.link_len];
+        let headers = &[0; 48][..self.ip_len()];
         let head =
             [link, &ether_type.to_be_bytes(), headers, MAGIC, &(payload_len as u16).to_be_bytes()];
         concatenate(&head, frame)?;
@@ -145,8 +149,10 @@ impl Udp {
     fn fill_in(&self, packet: &mut [u8]) -> Result<(), Error> {
         let total = (packet.len() as u16).to_be_bytes();
         let (ip, udp) = packet.split_at_mut(if self.source.is_ipv6() { 40 } else { 20 });
-        let (port, length) = (self.port.to_be_bytes(), (udp.len() as u16).to_be_bytes());
-        let (class, hops) = (self.traffic_class, self.hop_limit);
+        let port = self.port.to_be_bytes();
+        let length = (udp.len() as u16).to_be_bytes();
+        let class = self.traffic_class;
+        let hops = self.hop_limit;
         let addresses_at = match (self.source, self.destination) {
             (IpAddr::V4(from), IpAddr::V4(to)) => {
                 concatenate(

@@ -59,7 +59,9 @@ fn session(frame: &[u8], at: usize, streams: &mut Streams<'_>) -> Result<(Pdu, b
         },
         _ => return Err(Error::Datagram),
     };
-    let (mut at, mut first, mut all_simulated) = (at + header + 4, None, true);
+    let mut at = at + header + 4;
+    let mut first = None;
+    let mut all_simulated = true;
     loop {
         let rest = frame.get(at..).ok_or(Error::Truncated)?;
         let (kind, tag) = match rest {
@@ -69,7 +71,8 @@ fn session(frame: &[u8], at: usize, streams: &mut Streams<'_>) -> Result<(Pdu, b
             _ => return Err(Error::Datagram),
         };
         let &[_, simulated, a, b, c, d] = rest.first_chunk().ok_or(Error::Truncated)?;
-        let (appid, stated) = (u16::from_be_bytes([a, b]), u16::from_be_bytes([c, d]));
+        let appid = u16::from_be_bytes([a, b]);
+        let stated = u16::from_be_bytes([c, d]);
         let pdu = apdu::read(frame, at + 6, tag, &mut |name| streams(kind, appid, name))?;
         // A receiver that trusts the stated length must not land on something unseen here.
         if usize::from(stated).abs_diff(pdu.end - (at + 6)) > 6 {

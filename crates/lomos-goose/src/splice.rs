@@ -40,7 +40,8 @@ impl<'a> Message<'a> {
     pub fn add_extension<'o>(&self, contents: &[u8], out: &'o mut [u8]) -> Result<&'o [u8], Error> {
         let place = self.place().filter(|_| Some(contents.len()) <= self.room(usize::MAX));
         let (before, after) = self.frame.split_at(place.ok_or(Error::NoRoom)?.start);
-        let (at, len) = (self.link.payload + 4, (PREFIX + contents.len()) as u16);
+        let at = self.link.payload + 4;
+        let len = (PREFIX + contents.len()) as u16;
         let original = [before[at] & 0x0F, before[at + 1], before[at + 2], before[at + 3]];
         let frame = concatenate(&[before, MAGIC, &original, contents, after], out)?;
 
@@ -63,7 +64,8 @@ impl<'a> Message<'a> {
     pub fn remove_extension<'o>(&self, out: &'o mut [u8]) -> Result<&'o [u8], Error> {
         let place = self.place().filter(|place| !place.is_empty()).ok_or(Error::NoExtension)?;
         let frame = concatenate(&[&self.frame[..place.start], &self.frame[place.end..]], out)?;
-        let (at, original) = (self.link.payload + 4, &self.frame[place.start + MAGIC.len()..]);
+        let at = self.link.payload + 4;
+        let original = &self.frame[place.start + MAGIC.len()..];
         set_low_12(frame, at, u16::from_be_bytes([original[0], original[1]]));
         frame[at + 2..at + 4].copy_from_slice(&original[2..4]);
         self.resize(frame, (place.len() as u16).wrapping_neg());
@@ -93,5 +95,6 @@ impl<'a> Message<'a> {
 
 fn set_low_12(frame: &mut [u8], at: usize, value: u16) {
     let [high, low] = (value & LOW_12).to_be_bytes();
-    (frame[at], frame[at + 1]) = (frame[at] & 0xF0 | high, low);
+    frame[at] = frame[at] & 0xF0 | high;
+    frame[at + 1] = low;
 }

@@ -101,7 +101,9 @@ impl Work for Grow<'_> {
             let hash = lanes.words(|lane| address(TYPE_HASH, key_pair(lane)));
 
             // The first hash derives the chain's start from the secret; the rest walk the chain.
-            let (mut address, mut position, mut value) = (prf, chain, secret);
+            let mut address = prf;
+            let mut position = chain;
+            let mut value = secret;
             for index in 0..CHAIN_LEN {
                 value = step(lanes, seed, address, position, value);
                 lanes.store(value, |lane, bytes| self.out[item(lane)][index] = bytes);
@@ -139,7 +141,8 @@ impl Work for Finish<'_> {
                 *slot = entry as u16 + step;
             }
         };
-        let (mut start, mut cut) = (0, rounds);
+        let mut start = 0;
+        let mut cut = rounds;
         for (chain, digit) in self.digits.iter().enumerate() {
             let digit = usize::from(digit & 15);
             let end = start + LAST - digit;
@@ -182,13 +185,16 @@ impl Work for Climb<'_> {
     /// Each hash waits on the one before, so the node stays in a register all the way up.
     #[inline(always)]
     fn run<L: Lanes>(&mut self, lanes: L, _: Range<usize>) {
-        let (seed, address) = (lanes.state(self.seed), lanes.splat(address(TYPE_TREE, 0)));
-        let (mut node, mut index) = (lanes.load(|_| &self.node), self.index);
+        let seed = lanes.state(self.seed);
+        let address = lanes.splat(address(TYPE_TREE, 0));
+        let mut node = lanes.load(|_| &self.node);
+        let mut index = self.index;
         for (level, sibling) in (1..).zip(self.siblings) {
             let sibling = lanes.load(|_| sibling);
             let (left, right) = if index & 1 == 0 { (node, sibling) } else { (sibling, node) };
             index /= 2;
-            let (left, right) = (lanes.shift_by_six(left), lanes.shift_by_six(right));
+            let left = lanes.shift_by_six(left);
+            let right = lanes.shift_by_six(right);
             let position = lanes.splat([level << 16 | index >> 16, index << 16, 0, 0]);
             let block = [
                 address,

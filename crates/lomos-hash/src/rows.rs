@@ -44,7 +44,8 @@ impl Kernel {
         out: &mut [u8],
         width: usize,
     ) {
-        let (input, out) = (input.as_chunks().0, out.as_chunks_mut().0);
+        let input = input.as_chunks().0;
+        let out = out.as_chunks_mut().0;
         macro_rules! run {
             ($in:literal, $out:literal) => {{
                 let count = out.len() / $out;
@@ -77,13 +78,15 @@ impl<const IN: usize, const OUT: usize> Work for Rows<'_, IN, OUT> {
     fn run<L: Lanes>(&mut self, lanes: L, items: Range<usize>) {
         let bits = 8 * (64 + 16 * IN as u32 + 7);
         let start = lanes.state(self.midstate);
-        let (zero, length) = (lanes.splat([0; 4]), lanes.splat([0, 0, 0, bits]));
+        let zero = lanes.splat([0; 4]);
+        let length = lanes.splat([0, 0, 0, bits]);
         let mut first = items.start;
         while first < items.end {
             // A short last batch is padded, so that every lane is at a fixed place in one slice
             // and needs no index arithmetic or bounds check of its own.
             let count = (items.end - first).min(L::COUNT);
-            let (mut spare_input, mut spare_addresses) = (None, None);
+            let mut spare_input = None;
+            let mut spare_addresses = None;
             let input = &self.input[first * IN..][..count * IN];
             let input = padded::<_, { 6 * MAX_LANES }>(input, L::COUNT * IN, &mut spare_input);
             let words = |address: u64| [(address >> 24) as u32, (address as u32) << 8 | 0x80, 0, 0];

@@ -37,7 +37,9 @@ impl Kernel {
                 self.compress(&mut state, &buffer[..filled.div_ceil(64)]);
                 let (blocks, tail) = rest.as_chunks();
                 self.compress(&mut state, blocks);
-                (buffer, filled, part) = ([[0; 64]; _], 0, tail);
+                buffer = [[0; 64]; _];
+                filled = 0;
+                part = tail;
             }
             buffer.as_flattened_mut()[filled..][..part.len()].copy_from_slice(part);
             filled += part.len();

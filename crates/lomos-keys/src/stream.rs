@@ -10,7 +10,8 @@ use crate::{PrivateKey, PublicKey, Signature};
 impl PrivateKey {
     /// The key for a publisher, which shares it.
     pub fn shared(self: Arc<Self>) -> SigningKey {
-        let (algorithm, id) = (self.algorithm().code(), self.id());
+        let algorithm = self.algorithm().code();
+        let id = self.id();
         SigningKey::new(Shared(self), algorithm, id)
     }
 }
@@ -23,7 +24,8 @@ impl From<PrivateKey> for SigningKey {
 
 impl From<PublicKey> for VerifyingKey {
     fn from(key: PublicKey) -> Self {
-        let (algorithm, id) = (key.algorithm().code(), key.id());
+        let algorithm = key.algorithm().code();
+        let id = key.id();
         Self::new::<Signature>(key, algorithm, id)
     }
 }

@@ -153,11 +153,13 @@ fn sort_record(program: &mut Program<Label>) {
     program.label(Label::RecordFrame).skip(14);
     program.label(Label::Record).need(6, BULK);
     program.load_u32(0).unless(u32::from_be_bytes(*b"LoMo"), BULK).skip(6).need(19, UNSORTED);
-    let [setup, proof] = [1, 4];
+    let setup = 1;
+    let proof = 4;
     program.load_u8(6).if_any(&[setup], Label::Setup);
     program.unless(proof, UNSORTED).load_u8(7).go(Label::Kind);
     program.label(Label::Setup).load_u8(18);
-    let [goose, routed_goose] = [1, 3];
+    let goose = 1;
+    let routed_goose = 3;
     program.label(Label::Kind).if_any(&[goose, routed_goose], TRIP).go(SAMPLE);
 }
 

@@ -62,7 +62,8 @@ fn set_option<T>(
     name: libc::c_int,
     value: &T,
 ) -> io::Result<()> {
-    let (pointer, len) = (std::ptr::from_ref(value).cast(), size_of::<T>() as libc::socklen_t);
+    let pointer = std::ptr::from_ref(value).cast();
+    let len = size_of::<T>() as libc::socklen_t;
     // SAFETY: the pointer and length are those of `value`, which the kernel only reads.
     check(unsafe { libc::setsockopt(socket.as_raw_fd(), level, name, pointer, len) }).map(drop)
 }

@@ -28,10 +28,11 @@ impl<'a> Poller<'a> {
     }
 
     /// Waits until one is readable, or for `timeout`.
+    #[allow(clippy::field_reassign_with_default, reason = "some targets have private padding")]
     pub fn wait(&mut self, timeout: Duration) {
         let mut time = libc::timespec::default();
-        (time.tv_sec, time.tv_nsec) =
-            (timeout.as_secs().min(3600) as _, timeout.subsec_nanos() as _);
+        time.tv_sec = timeout.as_secs().min(3600) as _;
+        time.tv_nsec = timeout.subsec_nanos() as _;
         // SAFETY: the pointers are to `fds`, with its length, and to `time`.
         if unsafe {
             libc::ppoll(self.fds.as_mut_ptr(), self.fds.len() as _, &raw const time, ptr::null())

@@ -22,7 +22,8 @@ pub fn parallel_ns() -> f64 {
     let kernel = Kernel::current();
     let seed = kernel.midstate(&[1; 16]);
 
-    let (input, mut out) = (vec![[2; 16]; ROWS], vec![[3; 16]; ROWS]);
+    let input = vec![[2; 16]; ROWS];
+    let mut out = vec![[3; 16]; ROWS];
     let ((), rows) =
         time(|| kernel.rows(&seed, black_box(&input), Addresses::From(0), black_box(&mut out)));
 

@@ -88,7 +88,8 @@ impl Sender {
         let key = PrivateKey::generate(Algorithm::P256, &mut SysRng)?;
         let public = key.public_key();
         let mut config = PublisherConfig::new(key.into());
-        (config.unlisted, config.reserve) = (Some(Signing::default()), reserve);
+        config.unlisted = Some(Signing::default());
+        config.reserve = reserve;
         let publisher = Publisher::new(config, START, &mut SysRng)?;
         let rng = ChaCha8Rng::seed_from_u64(streams.start.into());
         Ok(Self { public, publisher, traffic, streams, sent: 0, rng })
@@ -103,7 +104,8 @@ impl Sender {
         let now = START + self.traffic.period() * self.sent / count;
         let mut burst =
             Burst { now, bytes: Vec::with_capacity(1024), frames: Vec::with_capacity(4) };
-        let (publisher, sink) = (&mut self.publisher, &mut |output: Output<'_>| burst.take(output));
+        let publisher = &mut self.publisher;
+        let sink = &mut |output: Output<'_>| burst.take(output);
 
         let ((), timers) = time(|| {
             if publisher.next_deadline().is_some_and(|deadline| deadline <= now) {
@@ -130,7 +132,9 @@ impl Receiver {
 
     /// Handles a burst, which must end in one verified message.
     pub fn receive(&mut self, burst: &Burst) -> Result<Spent> {
-        let (subscriber, now, mut verified) = (&mut self.0, burst.now, 0);
+        let subscriber = &mut self.0;
+        let now = burst.now;
+        let mut verified = 0;
         let sink =
             &mut |output: Output<'_>| verified += u32::from(matches!(output, Output::Verified(_)));
         let ((), frame) = time(|| {

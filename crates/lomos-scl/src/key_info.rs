@@ -67,7 +67,8 @@ impl KeySlot {
     }
 
     pub fn markup(&self, key: &[u8]) -> String {
-        let (prefix, key) = (&self.prefix, Base64::encode_string(key));
+        let prefix = &self.prefix;
+        let key = Base64::encode_string(key);
         let private = format!(
             "<{prefix}Private type=\"{TYPE_STEM}{VERSION}\">\
              <ds:KeyInfo xmlns:ds=\"http://www.w3.org/2000/09/xmldsig#\">\

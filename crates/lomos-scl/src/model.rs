@@ -169,7 +169,8 @@ impl Group {
 
     /// The identity of the stream that goes to `address`, if the file gives a usable name.
     pub fn stream(&self, address: &Address) -> Option<StreamId> {
-        let (kind, name) = (self.stream_kind(address), self.stream_name()?);
+        let kind = self.stream_kind(address);
+        let name = self.stream_name()?;
         // A routed block has the functional constraint RG, as real relays' gocbRefs show.
         let name = name.replacen("$GO$", "$RG$", usize::from(kind == Kind::RoutedGoose));
         StreamId::new(kind, address.destination, address.appid, name.as_bytes())

@@ -48,7 +48,8 @@ impl Element<'_> {
     /// Some tools write `Name=` for `name=`, so another case counts when the right one is absent.
     pub fn values<const N: usize>(&self, wanted: [&str; N]) -> Result<[Cow<'_, str>; N], Error> {
         let line = self.line;
-        let (mut values, mut is_exact) = ([const { Cow::Borrowed("") }; N], [false; N]);
+        let mut values = [const { Cow::Borrowed("") }; N];
+        let mut is_exact = [false; N];
         for (count, attribute) in self.tag.attributes().with_checks(false).enumerate() {
             if count == MAX_ATTRIBUTES {
                 return Err(Error::TooManyAttributes { line });
@@ -75,7 +76,8 @@ impl Element<'_> {
     }
 
     fn check_name(&self, text: &str, part: &str) -> Result<(), Error> {
-        let (line, what) = (self.line, || format!("{part} of <{}>", self.local_name()));
+        let line = self.line;
+        let what = || format!("{part} of <{}>", self.local_name());
         if text.len() > MAX_NAME {
             Err(Error::NameTooLong { line, what: what() })
         } else if !text.is_ascii() && text.contains('\u{FFFD}') {
@@ -221,7 +223,8 @@ impl<'a> Xml<'a> {
                         ResolveResult::Unbound => true,
                         ResolveResult::Unknown(_) => false,
                     };
-                    let (line, span) = (self.line_at(start), start..self.offset());
+                    let line = self.line_at(start);
+                    let span = start..self.offset();
                     return Ok(Some(Element { tag, depth, standard, line, span }));
                 }
                 Event::Eof => break,

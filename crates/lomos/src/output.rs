@@ -230,7 +230,8 @@ mod tests {
     #[test]
     fn a_link_is_written_through_and_the_mode_is_kept() {
         let dir = tempfile::tempdir().unwrap();
-        let (path, link) = (dir.path().join("out"), dir.path().join("link"));
+        let path = dir.path().join("out");
+        let link = dir.path().join("link");
         fs::write(&path, "old").unwrap();
         fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
         symlink(&path, &link).unwrap();

@@ -40,11 +40,13 @@ impl<const N: usize> TriLeafRoot<N> {
             return Err(Error::ProofLength);
         }
 
-        let (mut values, mut bits) = (rest.as_chunks().0, message);
+        let mut values = rest.as_chunks().0;
+        let mut bits = message;
         let digest;
         if span.by_digest {
             digest = self.0.digest(&values[0], first, message);
-            (values, bits) = (&values[1..], (&digest).into());
+            values = &values[1..];
+            bits = (&digest).into();
         }
         // Room for the leaves and a sibling on each side. Short messages clear less stack.
         let root = match span.leaves {
@@ -71,14 +73,17 @@ impl<const N: usize> TriLeafRoot<N> {
         span.symbols(bits, |leaf, symbol| symbols[leaf] = symbol as u8);
 
         // A level's nodes start at index 1, which leaves room for a left sibling.
-        let (mut level_nodes, mut next_nodes) = (&mut [[0; N]; ROOM], &mut [[0; N]; ROOM]);
+        let mut level_nodes = &mut [[0; N]; ROOM];
+        let mut next_nodes = &mut [[0; N]; ROOM];
         let batches = triples.as_chunks().0.chunks(BATCH).zip(symbols.chunks(BATCH));
         for (done, (triples, symbols)) in (0..).step_by(BATCH).zip(batches) {
             let out = &mut level_nodes[1 + done..][..triples.len()];
             self.leaves(span.first + done, triples, symbols, out, &mut next_nodes[..triples.len()]);
         }
 
-        let (mut left, mut right, mut used) = (span.first, span.last(), 0);
+        let mut left = span.first;
+        let mut right = span.last();
+        let mut used = 0;
         for level in 1..=self.0.height {
             let count = right - left + 1;
             // Both are written, to spare a branch; `children` takes in only the real ones.
@@ -88,7 +93,8 @@ impl<const N: usize> TriLeafRoot<N> {
             level_nodes[1 + count] = sibling(used);
             used += !right & 1;
             let children = &level_nodes[!left & 1..];
-            (left, right) = (left / 2, right / 2);
+            left /= 2;
+            right /= 2;
             parents(&self.0, level, left, children, &mut next_nodes[1..=1 + right - left]);
             core::mem::swap(&mut level_nodes, &mut next_nodes);
         }
@@ -104,7 +110,8 @@ impl<const N: usize> TriLeafRoot<N> {
         out: &mut [[u8; N]],
         nonces: &mut [[u8; N]],
     ) {
-        let (kernel, seeded) = (Kernel::current(), &self.0.seeded);
+        let kernel = Kernel::current();
+        let seeded = &self.0.seeded;
         let mut addresses = [0; BATCH];
         for (i, (triple, &symbol)) in triples.iter().zip(symbols).enumerate() {
             nonces[i] = triple[usize::from(symbol)];
@@ -117,7 +124,8 @@ impl<const N: usize> TriLeafRoot<N> {
         for ((triple, &symbol), digest) in digests.iter_mut().zip(symbols).zip(&*out) {
             triple[usize::from(symbol)] = *digest;
         }
-        let (input, addresses) = (digests.as_flattened().as_flattened(), Role::Leaf.at(0, first));
+        let input = digests.as_flattened().as_flattened();
+        let addresses = Role::Leaf.at(0, first);
         kernel.rows_of(seeded, input, 3 * N, Addresses::From(addresses), out.as_flattened_mut(), N);
     }
 }
@@ -132,7 +140,8 @@ pub(super) fn parents<const N: usize>(
     out: &mut [[u8; N]],
 ) {
     let addresses = Addresses::From(Role::Node.at(level, first));
-    let (input, out) = (children.as_flattened(), out.as_flattened_mut());
+    let input = children.as_flattened();
+    let out = out.as_flattened_mut();
     Kernel::current().rows_of(&tree.seeded, input, 2 * N, addresses, out, N);
 }
 

@@ -153,7 +153,8 @@ impl<const N: usize, S: AsMut<[u8]>> TriLeafTree<N, S> {
         let tree = Parts::<N>::of(self.storage.bytes(), size);
         let (triples, siblings) = out.split_at_mut(3 * span.leaves);
         let triples = triples.as_chunks_mut().0;
-        let (nonces, digests) = (&tree.nonces[span.first..], &tree.digests[span.first..]);
+        let nonces = &tree.nonces[span.first..];
+        let digests = &tree.digests[span.first..];
         open_leaves(span, bits, &nonces[..span.leaves], &digests[..span.leaves], triples);
 
         // Bit 2 l is set if level l has a left sibling, and bit 2 l + 1 if it has a right one.
@@ -162,7 +163,8 @@ impl<const N: usize, S: AsMut<[u8]>> TriLeafTree<N, S> {
         for sibling in siblings {
             let bit = wanted.trailing_zeros();
             wanted &= wanted - 1;
-            let (level, edge) = (bit / 2, [span.first, span.last()][bit as usize % 2]);
+            let level = bit / 2;
+            let edge = [span.first, span.last()][bit as usize % 2];
             *sibling = tree.nodes[level_start(size, level as u8) + ((edge >> level) ^ 1)];
         }
     }
@@ -194,7 +196,8 @@ fn open_leaves<const N: usize>(
         }
     }
     // What is left is part of a byte, or the flag of a digest, which is a zero.
-    let (last, byte) = (span.leaves - 1, bits.last_byte().0.first().copied().unwrap_or(0));
+    let last = span.leaves - 1;
+    let byte = bits.last_byte().0.first().copied().unwrap_or(0);
     for (bit, leaf) in (1 + 8 * bits.whole_bytes().len()..last).enumerate() {
         open(&mut out[leaf], &nonces[leaf], &digests[leaf], usize::from(byte << bit >> 7));
     }
@@ -223,13 +226,16 @@ impl<const N: usize, S: AsMut<[u8]>> Grow for TriLeafTree<N, S> {
     }
 
     fn grow_leaves(&mut self, leaves: Range<usize>) {
-        let (kernel, seeded, first) = (Kernel::current(), &self.public.seeded, leaves.start);
+        let kernel = Kernel::current();
+        let seeded = &self.public.seeded;
+        let first = leaves.start;
         let tree = Parts::<N>::of(self.storage.bytes(), self.public.size());
         let nonces = tree.nonces[leaves.clone()].as_flattened_mut();
         let digests = tree.digests[leaves.clone()].as_flattened_mut();
         self.secret.expand(Role::NewNonces, first * 3 * N / 32, nonces.as_flattened_mut());
         kernel.rows(seeded, nonces, Addresses::From(Role::Nonce.at(0, 3 * first)), digests);
-        let (addresses, out) = (Addresses::From(Role::Leaf.at(0, first)), &mut tree.nodes[leaves]);
+        let addresses = Addresses::From(Role::Leaf.at(0, first));
+        let out = &mut tree.nodes[leaves];
         kernel.rows_of(seeded, digests.as_flattened(), 3 * N, addresses, out.as_flattened_mut(), N);
     }
 

@@ -37,7 +37,8 @@ fn digits(digest: &Hash) -> [u8; CHAINS] {
 /// FIPS 205's compressed address: layer, tree, type and three words.
 fn address(kind: u8, words: [u32; 3]) -> [u8; 22] {
     let mut address = [0; 22];
-    (address[0], address[9]) = (6, kind);
+    address[0] = 6;
+    address[9] = kind;
     address[10..].copy_from_slice(words.map(u32::to_be_bytes).as_flattened());
     address
 }

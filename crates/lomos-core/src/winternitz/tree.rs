@@ -113,7 +113,9 @@ impl<S: AsMut<[u8]>> WinternitzTree<S> {
         message: impl Into<Bits<'m>>,
         out: &'o mut [u8],
     ) -> Result<&'o [u8], Error> {
-        let (slot, size, needed) = (self.slot, self.public.size(), proof_len(self.public.height));
+        let slot = self.slot;
+        let size = self.public.size();
+        let needed = proof_len(self.public.height);
         if slot == size {
             return Err(Error::Exhausted);
         }
@@ -150,7 +152,8 @@ impl<S: AsMut<[u8]>> Grow for WinternitzTree<S> {
         let tree = Parts::of(self.storage.bytes(), self.public.size());
         let randomizers = tree.randomizers[slots.clone()].as_flattened_mut();
         self.secret.expand(Role::NewRandomizer, slots.start / 2, randomizers);
-        let (first, chains) = (slots.start as u32, &mut tree.chains[slots.clone()]);
+        let first = slots.start as u32;
+        let chains = &mut tree.chains[slots.clone()];
         Kernel::current().grow_chains(&self.public.seeded, self.secret.half(), first, chains);
         for (slot, chains) in slots.zip(&*chains) {
             let ends = core::array::from_fn(|chain| chains[chain][CHAIN_LEN - 1]);

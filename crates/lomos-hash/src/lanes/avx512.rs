@@ -36,12 +36,14 @@ impl Word for Zmm {
         fn constant(self, value: u32) -> Self { Self(_mm512_set1_epi32(value as i32)) }
         fn add(self, other: Self) -> Self { Self(_mm512_add_epi32(self.0, other.0)) }
         fn big_sigma<const A, const B, const C>(self) -> Self {
-            let (a, b) = (_mm512_ror_epi32::<A>(self.0), _mm512_ror_epi32::<B>(self.0));
+            let a = _mm512_ror_epi32::<A>(self.0);
+            let b = _mm512_ror_epi32::<B>(self.0);
             Self(_mm512_ternarylogic_epi32::<XOR>(a, b, _mm512_ror_epi32::<C>(self.0)))
         }
         fn small_sigma<const A, const B, const C>(self) -> Self {
             // Plain XORs let the compiler fold constant words; it fuses the rest by itself.
-            let (a, b) = (_mm512_ror_epi32::<A>(self.0), _mm512_ror_epi32::<B>(self.0));
+            let a = _mm512_ror_epi32::<A>(self.0);
+            let b = _mm512_ror_epi32::<B>(self.0);
             let c = _mm512_srl_epi32(self.0, _mm_cvtsi32_si128(C));
             Self(_mm512_xor_si512(_mm512_xor_si512(a, b), c))
         }

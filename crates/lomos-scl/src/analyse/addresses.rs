@@ -22,17 +22,22 @@ pub(super) enum Addressed {
 impl Analysis<'_> {
     pub(super) fn attach_addresses(&mut self) -> Vec<Addressed> {
         let mut addressed = vec![Addressed::No; self.groups.len()];
-        let (mut other_blocks, mut points) = (HashSet::default(), HashSet::default());
+        let mut other_blocks = HashSet::default();
+        let mut points = HashSet::default();
         for device in &self.file.devices {
-            let (ied, others) = (&device.ied.name, device.other_blocks.iter());
+            let ied = &device.ied.name;
+            let others = device.other_blocks.iter();
             other_blocks
                 .extend(others.map(|other| (ied, &other.place.logical_device, &other.name)));
             points.extend(device.ied.access_points.iter().map(|point| (ied, &point.name)));
         }
         for connection in &self.file.connections {
-            let (ied, point) = (&connection.ied, &connection.access_point);
+            let ied = &connection.ied;
+            let point = &connection.access_point;
             for entry in &connection.block_addresses {
-                let (device, name, line) = (&entry.logical_device, &entry.block, entry.line);
+                let device = &entry.logical_device;
+                let name = &entry.block;
+                let line = entry.line;
                 let Some(&index) = self.by_name.get(&(ied, device, name, entry.protocol)) else {
                     if !other_blocks.contains(&(ied, device, name)) {
                         let kind = if entry.protocol == Protocol::Goose { "GOOSE" } else { "SV" };
@@ -46,7 +51,8 @@ impl Analysis<'_> {
                     }
                     continue;
                 };
-                let (block, group) = (self.blocks[index], &mut self.groups[index]);
+                let block = self.blocks[index];
+                let group = &mut self.groups[index];
                 let is_known = points.contains(&(ied, point));
                 let sender = if is_known { point } else { &block.place.access_point };
                 if !is_known {

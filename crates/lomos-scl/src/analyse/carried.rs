@@ -46,7 +46,8 @@ impl<'f> Carried<'f> {
 
     /// Sorted lists of the publications that hold `data`, an object around it, or a part of it.
     pub fn holders(&self, data: &'f DataRef) -> Vec<&[usize]> {
-        let (mut at, mut lists) = (0, Vec::new());
+        let mut at = 0;
+        let mut lists = Vec::new();
         for step in data.steps() {
             let Some(&next) = self.edges.get(&(at, step)) else { return lists };
             at = next;

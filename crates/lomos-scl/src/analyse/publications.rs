@@ -63,7 +63,8 @@ impl<'f> Analysis<'f> {
         block: &'f Block,
         set: Option<&DataSet>,
     ) -> Option<usize> {
-        let (index, place) = (self.groups.len(), &block.place);
+        let index = self.groups.len();
+        let place = &block.place;
         let class = if block.protocol == Protocol::Goose { "GO" } else { "MS" };
         let group = Group {
             publisher: ied.clone(),
@@ -123,7 +124,8 @@ impl<'f> Analysis<'f> {
 
     fn check_ownership(&mut self, device: &Device, publication: &Publication<'_>) {
         let Some(&first) = publication.groups.first() else { return };
-        let (ied, set) = (&device.ied.name, &publication.data_set.name);
+        let ied = &device.ied.name;
+        let set = &publication.data_set.name;
         for (data, line) in &publication.data_set.members {
             if let Some(lack) = self.lack(device, data) {
                 self.findings.add(

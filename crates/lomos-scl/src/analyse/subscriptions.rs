@@ -168,8 +168,8 @@ impl<'f> Analysis<'f> {
         followed: &mut Followed<'f>,
         found: &mut Subscriptions<'f>,
     ) {
-        let (hint, lists) =
-            ((Evidence::DataSet, &input.access_point), source.carried.holders(&input.data));
+        let hint = (Evidence::DataSet, &input.access_point);
+        let lists = source.carried.holders(&input.data);
         let reader = (ied, &input.access_point, input.service);
         let mut follow_publication = |at: usize| {
             *followed.publications.entry((reader, at)).or_insert_with(|| {
@@ -217,7 +217,8 @@ impl<'f> Analysis<'f> {
         is_certain: bool,
         cause: &str,
     ) {
-        let (publisher, data) = (&input.publisher, &input.data);
+        let publisher = &input.publisher;
+        let data = &input.data;
         let remedy =
             self.rebinding(source, input).unwrap_or_else(|| match self.lack(source.device, data) {
                 Some(lack) => format!("correct the input: {publisher} has no {lack}"),

@@ -29,7 +29,8 @@ pub(super) fn read(
 ) -> Result<(), Error> {
     while let Some(subnetwork) = xml.child_named(section, "SubNetwork")? {
         let [name] = xml.attributes(&subnetwork, ["name"])?;
-        let (first, mut link_mbit) = (connections.len(), None);
+        let first = connections.len();
+        let mut link_mbit = None;
         while let Some(child) = xml.child(&subnetwork)? {
             match child.scl_name() {
                 "BitRate" => link_mbit = bit_rate(xml, &child)?,

@@ -111,7 +111,9 @@ impl Device {
 
     fn access_point(&mut self, xml: &mut Xml<'_>, element: &Element<'_>) -> Result<(), Error> {
         let [name] = xml.attributes(element, ["name"])?;
-        let (mut key, mut key_slot, mut server_at) = (None, KeySlot::new(xml, element), None);
+        let mut key = None;
+        let mut key_slot = KeySlot::new(xml, element);
+        let mut server_at = None;
         while let Some(child) = xml.child(element)? {
             key_slot.visit(xml, &child, &mut key)?;
             match child.scl_name() {
@@ -213,7 +215,8 @@ impl Device {
             per_period: &*mode == "SmpPerPeriod" || (mode.is_empty() && rate < 1000),
             per_frame: per_frame.parse().unwrap_or(1).max(1),
         });
-        let (mut routed, mut receivers) = (false, Vec::new());
+        let mut routed = false;
+        let mut receivers = Vec::new();
         while let Some(child) = xml.child(element)? {
             match child.scl_name() {
                 "IEDName" => {
@@ -266,7 +269,8 @@ impl Device {
             if block_device.is_empty() { &*data.logical_device } else { &block_device };
         let block = (!block.is_empty()).then(|| (xml.intern(block_device), xml.intern(&block)));
         if block.is_some() || !data.logical_device.is_empty() {
-            let (line, access_point) = (element.line, place.access_point.clone());
+            let line = element.line;
+            let access_point = place.access_point.clone();
             let publisher = xml.intern(&publisher);
             self.inputs.push(Input { line, access_point, publisher, data, service, block });
         }
@@ -304,10 +308,12 @@ impl Device {
 
 fn data_set(xml: &mut Xml<'_>, element: &Element<'_>, place: &Place) -> Result<DataSet, Error> {
     let [name] = xml.attributes(element, ["name"])?;
-    let (mut members, mut whole_objects) = (Vec::new(), 0);
+    let mut members = Vec::new();
+    let mut whole_objects = 0;
     while let Some(member) = xml.child_named(element, "FCDA")? {
         let parts = member.values(["ldInst", "prefix", "lnClass", "lnInst", "doName", "daName"])?;
-        let (mut data, [.., attribute]) = (data_ref(xml, &parts), parts);
+        let mut data = data_ref(xml, &parts);
+        let [.., attribute] = parts;
         if data.logical_device.is_empty() {
             data.logical_device = place.logical_device.clone();
         }

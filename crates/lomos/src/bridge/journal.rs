@@ -47,13 +47,15 @@ pub(super) struct Journal {
 
 impl Journal {
     pub(super) fn open(settings: &lomos_config::Journal, log: Log) -> Result<Self> {
-        let (path, counters) = (settings.path.clone(), Arc::new(Counters::default()));
+        let path = settings.path.clone();
+        let counters = Arc::new(Counters::default());
         let mut store = Store { path: path.clone(), limit: settings.max_size / 2, open: None };
         // Each entry tries again, and raises the alarm if it is lost.
         if let Err(error) = store.file() {
             log.line(format!("error: cannot use {} as the journal: {error}", path.display()));
         }
-        let (shared, mut is_failing) = (counters.clone(), false);
+        let shared = counters.clone();
+        let mut is_failing = false;
         let worker = Worker::start("journal", 1024, move |item| match item {
             Item::Flush(done) => _ = done.send(()),
             Item::Entry(entry) => {
@@ -79,7 +81,8 @@ impl Journal {
             return;
         }
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        let (mut entry, mut is_whole) = (Recorder::resume(Vec::new()), true);
+        let mut entry = Recorder::resume(Vec::new());
+        let mut is_whole = true;
         verified.evidence(|frame| is_whole &= entry.write(time, frame).is_ok());
         if !(is_whole && self.worker.offer(Item::Entry(entry.into_inner()))) {
             self.counters.lost.fetch_add(1, Relaxed);
@@ -158,13 +161,16 @@ fn header() -> io::Result<Vec<u8>> {
 
 /// The length of a journal up to the end of its last whole record. Any other file is an error.
 fn whole_len(file: &File) -> io::Result<u64> {
-    let (size, header, mut reader) = (file.metadata()?.len(), header()?, BufReader::new(file));
+    let size = file.metadata()?.len();
+    let header = header()?;
+    let mut reader = BufReader::new(file);
     let mut start = Vec::new();
     reader.by_ref().take(header.len() as u64).read_to_end(&mut start)?;
     if !header.starts_with(&start) {
         return Err(io::Error::other("it holds something else; move it away"));
     }
-    let (mut len, mut record) = (if start == header { header.len() as u64 } else { 0 }, [0; 16]);
+    let mut len = if start == header { header.len() as u64 } else { 0 };
+    let mut record = [0; 16];
     while reader.read_exact(&mut record).is_ok() {
         let frame = u32::from_le_bytes([record[8], record[9], record[10], record[11]]);
         if frame == 0 || len + 16 + u64::from(frame) > size {

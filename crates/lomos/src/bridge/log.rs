@@ -51,7 +51,8 @@ impl Log {
         if *whole_at - now < INTERVAL * (BURST - 1)
             && self.worker.offer(Entry::Event { event, left_out: *left_out })
         {
-            (*whole_at, *left_out) = (now.max(*whole_at) + INTERVAL, 0);
+            *whole_at = now.max(*whole_at) + INTERVAL;
+            *left_out = 0;
         } else {
             *left_out += 1;
         }

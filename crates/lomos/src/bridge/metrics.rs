@@ -33,7 +33,9 @@ pub(super) fn serve(listener: TcpListener, remote: Remote) -> Result<()> {
 }
 
 fn attend(mut client: TcpStream, remote: &Remote) -> Result<()> {
-    let (started, mut request, mut chunk) = (Instant::now(), Vec::new(), [0; 1024]);
+    let started = Instant::now();
+    let mut request = Vec::new();
+    let mut chunk = [0; 1024];
     while !request.ends_with(b"\r\n\r\n") && !request.ends_with(b"\n\n") {
         client.set_read_timeout(Some(PATIENCE.saturating_sub(started.elapsed())))?;
         match client.read(&mut chunk)? {

@@ -49,8 +49,8 @@ impl Settings {
         publisher.unlisted = self.bench.as_ref().map(|_| Signing::default());
         for published in &self.config.publish {
             let mut signing = Signing::default();
-            (signing.construction, signing.placement) =
-                (published.construction, published.placement);
+            signing.construction = published.construction;
+            signing.placement = published.placement;
             signing.vlan = tag(&published.stream);
             publisher.streams.insert(published.stream.id, signing);
         }
@@ -58,20 +58,23 @@ impl Settings {
     }
 
     fn subscriber(&self, mac: [u8; 6], queueing: Queueing) -> SubscriberConfig {
-        let (config, mut subscriber) = (&self.config, SubscriberConfig::default());
+        let config = &self.config;
+        let mut subscriber = SubscriberConfig::default();
         subscriber.network = self.network(mac);
         subscriber.queueing = Some(queueing);
         subscriber.unlisted.mode = config.default_mode;
         subscriber.unlisted.keys.extend(self.bench.iter().flat_map(|bench| bench.trusted.clone()));
         subscriber.freshness =
             if config.one_way { Freshness::OneWay } else { Freshness::Challenge };
-        (subscriber.max_delay, subscriber.anchor_life) = (config.max_delay, config.anchor_life);
+        subscriber.max_delay = config.max_delay;
+        subscriber.anchor_life = config.anchor_life;
         subscriber.keep_evidence = config.journal.is_some();
         // A key is large, and often speaks for many streams.
         let mut keys = std::collections::HashMap::new();
         for subscribed in &config.subscribe {
             let mut trust = Trust::default();
-            (trust.mode, trust.vlan) = (subscribed.mode, tag(&subscribed.stream));
+            trust.mode = subscribed.mode;
+            trust.vlan = tag(&subscribed.stream);
             for trusted in &subscribed.keys {
                 trust.keys.push(
                     keys.entry(trusted.id)
@@ -126,9 +129,11 @@ impl Settings {
     }
 
     fn network(&self, mac: [u8; 6]) -> Network {
-        let (udp, mut network) = (&self.config.udp, Network::default());
-        (network.mtu, network.path_mtu, network.mac) =
-            (self.config.ports.mtu.into(), Some(udp.path_mtu.into()), mac);
+        let udp = &self.config.udp;
+        let mut network = Network::default();
+        network.mtu = self.config.ports.mtu.into();
+        network.path_mtu = Some(udp.path_mtu.into());
+        network.mac = mac;
         // The configuration allows no more ports than there is room for.
         let protect = |ports: Ports, &port: &u16| ports.protect(port).unwrap_or(ports);
         network.ports =

@@ -38,8 +38,13 @@ struct Tally {
 
 impl Flaws {
     pub fn new(ports: Ports) -> Self {
-        let (snapped, foreign, scratch) = Default::default();
-        Self { ports, frames: 0, snapped, foreign, scratch }
+        Self {
+            ports,
+            frames: 0,
+            snapped: Default::default(),
+            foreign: Default::default(),
+            scratch: Default::default(),
+        }
     }
 
     pub fn frames(&self) -> u64 {
@@ -114,7 +119,8 @@ impl Tally {
             0 => "none is protection traffic".to_owned(),
             some => format!("{some} cannot be signed or verified for that reason, so {fix}"),
         };
-        let (frames, first) = (count(self.frames, "frame"), self.first);
+        let frames = count(self.frames, "frame");
+        let first = self.first;
         (self.frames > 0)
             .then(|| format!("{frames} {verb} {flaw}, from frame {first} on; {effect}"))
     }

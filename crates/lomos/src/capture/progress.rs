@@ -34,7 +34,8 @@ impl<R: Read> Read for Progress<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.due.is_some_and(|due| Instant::now() >= due) {
             draw(&self.line());
-            (self.due, self.drawn) = (Some(Instant::now() + INTERVAL), true);
+            self.due = Some(Instant::now() + INTERVAL);
+            self.drawn = true;
         }
         let read = self.input.read(buffer)?;
         self.done += read as u64;

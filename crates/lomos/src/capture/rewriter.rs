@@ -49,7 +49,8 @@ impl Rewriter {
             drive(&mut |output| watch(&output));
             return Ok(());
         };
-        let (mut unsettled, mut result) = (at_hand, Ok(()));
+        let mut unsettled = at_hand;
+        let mut result = Ok(());
         drive(&mut |output| {
             watch(&output);
             let (tag, frame) = match (output, at_hand) {

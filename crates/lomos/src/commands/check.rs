@@ -98,7 +98,8 @@ impl Summary {
             bits_per_second: load as u64,
         };
         let publish = config.publish.iter().map(|it| {
-            let (construction, placement) = (it.construction.name(), it.placement.name());
+            let construction = it.construction.name();
+            let placement = it.placement.name();
             entry(&it.stream, it.load(), Treatment::Signed { construction, placement })
         });
         let subscribe = config.subscribe.iter().map(|it| {

@@ -45,19 +45,17 @@ impl Bench {
         let mut publisher = Publisher::new(signing, start, &mut SysRng)?;
         publisher.set_wall_time(start, Duration::from_nanos(now));
         let subscriber = Subscriber::new(verifying, start, &mut SysRng)?;
-        let (in_flight, published, wire, delivered, verdicts, samples, in_jobs) =
-            Default::default();
         let mut bench = Self {
             publisher,
             subscriber,
             now,
-            in_flight,
-            published,
-            wire,
-            delivered,
-            verdicts,
-            samples,
-            in_jobs,
+            in_flight: Default::default(),
+            published: Default::default(),
+            wire: Default::default(),
+            delivered: Default::default(),
+            verdicts: Default::default(),
+            samples: Default::default(),
+            in_jobs: Default::default(),
         };
         bench.settle();
         Ok(bench)

@@ -40,11 +40,13 @@ pub struct Scene {
 pub fn tell(key: PrivateKey) -> Result<Story> {
     // The wall clock only dates the captures.
     let start = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() * 1000 * MILLISECOND + LEAD;
-    let (mut relay, mut unit) = (Relay::new(start), MergingUnit::default());
+    let mut relay = Relay::new(start);
+    let mut unit = MergingUnit::default();
     let streams = [relay.clone().next_frame(), MergingUnit::default().next_frame()];
     let mut bench = bridges(key, &streams, start - LEAD)?;
 
-    let (mut marks, mut trip) = (Vec::new(), Vec::new());
+    let mut marks = Vec::new();
+    let mut trip = Vec::new();
     for sample in 0..SAMPLES {
         let now = start + sample * 1000 * MILLISECOND / SAMPLES;
         bench.run_until(now);
@@ -98,7 +100,8 @@ pub fn tell(key: PrivateKey) -> Result<Story> {
 
     let scenes = marks.into_iter().map(|((name, description, at), at_ms, genuine)| {
         let verdict = *bench.verdicts.get(&at).with_context(|| format!("no verdict on {name}"))?;
-        let (delivered, reason) = (verdict.is_ok(), verdict.err().map(|reason| reason.name()));
+        let delivered = verdict.is_ok();
+        let reason = verdict.err().map(|reason| reason.name());
         let verdict = match verdict {
             Ok(form) => format!("delivered ({} proof)", form.name()),
             Err(reason) => format!("refused: {reason}"),
@@ -141,7 +144,8 @@ fn signed_by_attacker(frame: &[u8], now: u64) -> Result<Vec<Vec<u8>>> {
     let mut config = PublisherConfig::new(keygen::generate(Algorithm::P256)?.into());
     config.unlisted = Some(Signing::default());
     let mut publisher = Publisher::new(config, instant(now), &mut SysRng)?;
-    let (mut frames, mut signed) = (Vec::new(), None);
+    let mut frames = Vec::new();
+    let mut signed = None;
     let mut sink = |output: Output<'_>| match output {
         Output::Record { frame, .. } => frames.push(frame.to_vec()),
         Output::Forward { frame, .. } => signed = Some(frame.to_vec()),

@@ -25,11 +25,15 @@ impl Fragments {
     pub fn add(&mut self, frame: &[u8], fragment: &IpFragment<'_>) -> Option<Vec<u8>> {
         let id = fragment.packet_id();
         let known = self.0.iter().position(|partial| partial.id == id);
-        let mut partial = known.and_then(|at| self.0.remove(at)).unwrap_or_else(|| {
-            let (first_frame, parts, received, len) = Default::default();
-            Partial { id, first_frame, parts, received, len }
+        let mut partial = known.and_then(|at| self.0.remove(at)).unwrap_or_else(|| Partial {
+            id,
+            first_frame: Default::default(),
+            parts: Default::default(),
+            received: Default::default(),
+            len: Default::default(),
         });
-        let (offset, data) = (fragment.offset(), fragment.data());
+        let offset = fragment.offset();
+        let data = fragment.data();
         let replaced = partial.parts.insert(offset, data.to_vec());
         partial.received = partial.received + data.len() - replaced.map_or(0, |part| part.len());
         if offset == 0 {

@@ -58,8 +58,14 @@ pub struct Seen {
 
 impl Survey {
     pub fn new(ports: Ports) -> Self {
-        let (streams, totals, clock, fragments, restored) = Default::default();
-        Self { streams, totals, ports, clock, fragments, restored }
+        Self {
+            streams: Default::default(),
+            totals: Default::default(),
+            ports,
+            clock: Default::default(),
+            fragments: Default::default(),
+            restored: Default::default(),
+        }
     }
 
     pub fn add(&mut self, packet: &Packet<'_>) {
@@ -142,12 +148,15 @@ impl Seen {
 
     fn add(&mut self, message: &Message<'_>, len: usize, now: Duration) {
         if self.messages == 0 {
-            (self.first, self.min_bytes, self.st_num) = (now, len, message.st_num());
+            self.first = now;
+            self.min_bytes = len;
+            self.st_num = message.st_num();
         }
         self.messages += 1;
         self.bytes += len as u64;
-        (self.last, self.min_bytes, self.max_bytes) =
-            (now, self.min_bytes.min(len), self.max_bytes.max(len));
+        self.last = now;
+        self.min_bytes = self.min_bytes.min(len);
+        self.max_bytes = self.max_bytes.max(len);
         self.state_changes +=
             u64::from(std::mem::replace(&mut self.st_num, message.st_num()) != self.st_num);
         self.simulated += u64::from(message.is_simulated());

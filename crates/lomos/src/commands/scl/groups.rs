@@ -135,7 +135,8 @@ impl fmt::Display for Table<'_> {
             let subscribers = if names.is_empty() { "-".to_owned() } else { names.join(", ") };
             let block = format!("{}/{}", group.logical_device, group.control_block);
             let mut add = |[kind, destination, appid, vlan]: [String; 4]| {
-                let (publisher, block) = (group.publisher.to_string(), block.clone());
+                let publisher = group.publisher.to_string();
+                let block = block.clone();
                 rows.push(vec![
                     publisher,
                     block,

@@ -40,7 +40,8 @@ impl Input {
     /// A pointer to `scl check`, for the commands that carry on despite errors.
     pub fn errors_remark(&self, findings: &Findings) -> Option<String> {
         let errors = findings.count(Severity::Error) as u64;
-        let (name, counted) = (self.name(), count(errors, "error"));
+        let name = self.name();
+        let counted = count(errors, "error");
         (errors > 0).then(|| format!("{name} has {counted}; `lomos scl check` lists them"))
     }
 }

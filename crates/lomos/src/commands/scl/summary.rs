@@ -7,7 +7,8 @@ use crate::text::count;
 /// "SCD, Edition 2, 11 IEDs, 16 groups".
 pub fn outline(substation: &Substation) -> String {
     let Substation { file_type, edition, ieds, groups, .. } = substation;
-    let (ieds, groups) = (count(ieds.len() as u64, "IED"), count(groups.len() as u64, "group"));
+    let ieds = count(ieds.len() as u64, "IED");
+    let groups = count(groups.len() as u64, "group");
     format!("{file_type}, Edition {edition}, {ieds}, {groups}")
 }
 

@@ -111,10 +111,12 @@ enum Oddity {
 pub fn run(args: Args) -> Result<Outcome> {
     let key: lomos_stream::SigningKey = PrivateKey::load(&args.key)?.into();
     let capture = args.input.open()?;
-    let (ports, key_id) = (capture.ports(), key.id().to_string());
+    let ports = capture.ports();
+    let key_id = key.id().to_string();
     let mut signer = Signer::new(args.config(PublisherConfig::new(key), ports))?;
     let mut out = Rewriter::new(Some(&args.output))?;
-    let (mut notes, mut unusable) = (Notes::default(), 0);
+    let mut notes = Notes::default();
+    let mut unusable = 0;
 
     let mut capture = capture.read(|record, usable| match (record, usable) {
         (Record::Packet(packet), Usable::Whole) => {
@@ -148,7 +150,9 @@ pub fn run(args: Args) -> Result<Outcome> {
         signed: proofs.total(),
         proofs,
     });
-    let (signed, records, streams) = (proofs.total(), notes.records, streams.collect());
+    let signed = proofs.total();
+    let records = notes.records;
+    let streams = streams.collect();
     let report = Report { capture, key_id, signed, proofs, records, unsigned, streams };
     capture::print(&report, args.json, Some(&args.output))?;
     Ok(Outcome::finding_if(unsigned > 0))
@@ -166,7 +170,8 @@ impl Args {
             Placement::Inline => lomos_stream::Placement::Inline,
             Placement::Detached => lomos_stream::Placement::Detached,
         };
-        (config.unlisted, config.reserve) = (Some(signing), false);
+        config.unlisted = Some(signing);
+        config.reserve = false;
         config.network.mtu = self.mtu.into();
         config.network.path_mtu = self.path_mtu.map(usize::from);
         config.network.ports = ports;

@@ -43,8 +43,15 @@ pub struct Signer {
 impl Signer {
     pub fn new(config: PublisherConfig) -> Result<Self> {
         let publisher = Publisher::new(config.clone(), START, &mut SysRng)?;
-        let (clock, total, streams) = Default::default();
-        Ok(Self { config, publisher, clock, now: START, reviewed: (START, 0), total, streams })
+        Ok(Self {
+            config,
+            publisher,
+            clock: Default::default(),
+            now: START,
+            reviewed: (START, 0),
+            total: Default::default(),
+            streams: Default::default(),
+        })
     }
 
     pub fn sign(&mut self, packet: &Packet<'_>, sink: &mut Sink<'_>) -> Result<()> {
@@ -54,7 +61,8 @@ impl Signer {
             self.flush(sink);
             let (total, streams) =
                 std::mem::replace(self, Self::new(self.config.clone())?).finish();
-            (self.total, self.streams) = (total, streams);
+            self.total = total;
+            self.streams = streams;
             now = START + self.clock.advance(packet);
         }
         let followed = now.min(self.now + FOLLOW);

@@ -99,7 +99,8 @@ impl Listing {
             writeln!(out, "{:>7}  {:27}  Key and message", "Frame", "Signed (the signer's clock)")?;
         }
         let time = entry.signed_at.as_deref().unwrap_or("unknown");
-        let (file, id) = (safe(&entry.key_file), &entry.key_id);
+        let file = safe(&entry.key_file);
+        let id = &entry.key_id;
         write!(out, "{:>7}  {time:27}  {file} ({id})  {}", entry.frame, entry.stream)?;
         if let (Some(st_num), Some(sq_num)) = (entry.st_num, entry.sq_num) {
             write!(out, "  stNum {st_num} sqNum {sq_num}")?;

@@ -166,8 +166,8 @@ impl fmt::Display for Report {
             let records = count(self.bad_records, "record");
             writeln!(f, "Ignored {records}: damaged, forged or from an untrusted key.")?;
         }
-        let (frames, verified) =
-            (count(self.capture.frames, "frame"), count(self.verified, "message"));
+        let frames = count(self.capture.frames, "frame");
+        let verified = count(self.verified, "message");
         writeln!(f, "Read {frames}: {verified} verified, {} refused.", self.refused)
     }
 }

@@ -69,10 +69,12 @@ impl Keyring {
     pub fn load(path: &Path) -> Result<Self> {
         let read = match fs::read(path) {
             Ok(bytes) => Self::parse(&bytes),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                let (hosts, assigned, groups) = Default::default();
-                Ok(Self { version: VERSION, hosts, assigned, groups })
-            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self {
+                version: VERSION,
+                hosts: Default::default(),
+                assigned: Default::default(),
+                groups: Default::default(),
+            }),
             Err(error) => Err(error.into()),
         };
         read.with_context(|| {
@@ -111,7 +113,8 @@ impl Keyring {
         for group in &mut self.groups {
             let change = match before.get(&(&group.publisher, group.address)).copied() {
                 Some(old) if !rekey && old.subscribers.is_subset(&group.subscribers) => {
-                    (group.spi, group.key) = (old.spi, old.key.clone());
+                    group.spi = old.spi;
+                    group.key = old.key.clone();
                     Change::Kept
                 }
                 old => {
@@ -177,9 +180,18 @@ fn routed(group: &Group) -> impl Iterator<Item = (IpAddr, u16)> {
 
 impl KeyedGroup {
     fn new(publisher: &str, address: IpAddr, assigned: bool) -> Self {
-        let (control_blocks, ports, subscribers, spi, key, sources) = Default::default();
         let publisher = publisher.to_owned();
-        Self { publisher, control_blocks, address, assigned, ports, subscribers, spi, key, sources }
+        Self {
+            publisher,
+            control_blocks: Default::default(),
+            address,
+            assigned,
+            ports: Default::default(),
+            subscribers: Default::default(),
+            spi: Default::default(),
+            key: Default::default(),
+            sources: Default::default(),
+        }
     }
 
     pub fn members(&self) -> impl Iterator<Item = &str> {

@@ -178,8 +178,9 @@ impl<'a> Page<'a> {
             Text(&group.control_block)
         )?;
         for address in &group.addresses {
-            let (kind, to, appid) =
-                (group.stream_kind(address), address.destination, address.appid);
+            let kind = group.stream_kind(address);
+            let to = address.destination;
+            let appid = address.appid;
             write!(f, "<small>{kind} &middot; {to} &middot; APPID 0x{appid:04X}")?;
             address.vlan.iter().try_for_each(|vlan| write!(f, " &middot; VLAN 0x{vlan:03X}"))?;
             write!(f, "</small>")?;

@@ -89,13 +89,15 @@ fn groups(substation: &Substation, plan: &Plan<'_>, warnings: &mut Vec<Warning>)
 fn links(plan: &Plan<'_>, warnings: &mut Vec<Warning>) {
     let mut overload = |what: String, load: f64, speed: u64, remedy: &str| {
         if load > speed as f64 {
-            let (load, speed) = (bit_rate(load), bit_rate(speed as f64));
+            let load = bit_rate(load);
+            let speed = bit_rate(speed as f64);
             let message = format!("once signed, {what} about {load} on a link of {speed}{remedy}");
             warnings.push(WarningKind::Overload.with(message));
         }
     };
     for bridge in &plan.bridges {
-        let (name, remedy) = (&bridge.stem, "; it needs a faster link (--speed)");
+        let name = &bridge.stem;
+        let remedy = "; it needs a faster link (--speed)";
         overload(format!("{name} sends"), plan.sent(bridge), bridge.speed, remedy);
         overload(format!("{name} receives"), plan.received(bridge), bridge.speed, remedy);
     }

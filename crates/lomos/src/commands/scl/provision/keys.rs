@@ -55,9 +55,12 @@ pub fn gather(
     for bridge in plan.bridges.iter().filter(|bridge| !bridge.publishes.is_empty()) {
         *signers.entry(&bridge.ied.name).or_default() += 1;
     }
-    let (mut keys, mut missing, mut owners) = (Vec::new(), Vec::new(), HashMap::new());
+    let mut keys = Vec::new();
+    let mut missing = Vec::new();
+    let mut owners = HashMap::new();
     for bridge in &plan.bridges {
-        let (name, signs) = (&*bridge.ied.name, !bridge.publishes.is_empty());
+        let name = &*bridge.ied.name;
+        let signs = !bridge.publishes.is_empty();
         let is_only_box = bridge.ied.access_points.len() == 1 || signs && signers[name] == 1;
         let file = given
             .remove(&bridge.stem.to_lowercase())

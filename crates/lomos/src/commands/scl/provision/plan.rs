@@ -55,7 +55,8 @@ impl Bridge<'_> {
 impl<'a> Plan<'a> {
     pub fn new(substation: &'a Substation, grid_hz: f64, speed: Option<u64>) -> Result<Self> {
         let mut plan = Self { bridges: Vec::new(), flows: Vec::new() };
-        let (mut stems, mut by_name) = (Stems::default(), HashMap::new());
+        let mut stems = Stems::default();
+        let mut by_name = HashMap::new();
         for ied in &substation.ieds {
             for point in &ied.access_points {
                 let index = plan.bridges.len();
@@ -128,7 +129,8 @@ impl Flow<'_> {
 
 /// A block with no `smvID` is taken to send its own reference.
 fn stream(group: &Group, address: &Address, grid_hz: f64) -> Option<Stream> {
-    let (kind, reference) = (group.stream_kind(address), group.reference.as_bytes());
+    let kind = group.stream_kind(address);
+    let reference = group.reference.as_bytes();
     let id = match group.stream_name() {
         Some(_) => group.stream(address)?,
         None => StreamId::new(kind, address.destination, address.appid, reference)?,

@@ -59,7 +59,8 @@ impl Site<'_> {
         warnings: &mut Vec<Warning>,
     ) -> Result<(PathBuf, State)> {
         let home = self.folder.join(&bridge.stem);
-        let (config, generated) = (home.join(CONFIG), home.join(GENERATED));
+        let config = home.join(CONFIG);
+        let generated = home.join(GENERATED);
         let mut is_trust_new = false;
         for (name, key) in self.trusted(bridge.subscribes.values().flatten()) {
             folder::create(&home.join(TRUST))?;
@@ -119,7 +120,8 @@ impl Site<'_> {
     }
 
     fn draft(&self, bridge: &Bridge<'_>) -> Draft {
-        let (mut labels, mut udp_ports) = (HashSet::new(), BTreeSet::new());
+        let mut labels = HashSet::new();
+        let mut udp_ports = BTreeSet::new();
         let mut stream = |flow: usize| -> Stream {
             let flow = &self.plan.flows[flow];
             udp_ports.extend(flow.address.port.filter(|_| flow.stream.id.kind().is_routed()));
