@@ -66,6 +66,7 @@ impl Commitment {
         };
         let [height] = take(bytes)?;
         let hashes = bytes.split_off(..2 * usize::from(width)).ok_or(Error::MalformedSetup)?;
+        // A verifier shifts by the height and sizes proofs by it, so even a signed one is bounded.
         if !heights.contains(&height) {
             return Err(Error::MalformedSetup);
         }
@@ -159,6 +160,7 @@ impl<'a> Setup<'a> {
     /// [`Error::MalformedSetup`] or [`Error::Version`].
     pub fn parse(record: &'a [u8]) -> Result<(Self, &'a [u8]), Error> {
         let rest = &mut &*record;
+        // The domain and the type keep anything else that the key signs from passing for a setup.
         match (&take(rest)?, take(rest)?) {
             (DOMAIN, [VERSION, TYPE_SETUP]) => {}
             (DOMAIN, [version, _]) if version != VERSION => return Err(Error::Version(version)),
@@ -198,6 +200,7 @@ impl<'a> VerifiedSetup<'a> {
     ) -> Result<Self, Error> {
         let (setup, body) = Setup::parse(record)?;
         let signature = S::try_from(&record[body.len()..]).map_err(|_| Error::BadSignature)?;
+        // The body is every byte that was parsed, so no tree can be moved to another context.
         verifier.verify(body, &signature).map_err(|_| Error::BadSignature)?;
         Ok(Self(setup))
     }

@@ -88,6 +88,7 @@ fn children(
 fn element(frame: &[u8], within: Range<usize>) -> Result<(u8, Range<usize>), Error> {
     let bytes = frame.get(within.clone()).ok_or(Error::Truncated)?;
     let (&[tag, first], mut rest) = bytes.split_first_chunk().ok_or(Error::Truncated)?;
+    // A long-form tag or an indefinite length could make a device see a name that is not seen here.
     if tag & 0x1F == 0x1F || first == 0x80 {
         return Err(Error::Encoding);
     }

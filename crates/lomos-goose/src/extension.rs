@@ -27,6 +27,7 @@ pub(crate) fn find(frame: &[u8], link: &Link, apdu_end: usize) -> Range<usize> {
     let is_ours = frame.get(apdu_end..apdu_end + len).is_some_and(|bytes| {
         len >= PREFIX
             && bytes.starts_with(MAGIC)
+            // These four bits are not restored, so no proof would cover them.
             && bytes[2] <= 0x0F
             && be16(header, 8) == Some(crc_x25(&header[..8]))
     });

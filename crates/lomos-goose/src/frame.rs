@@ -55,6 +55,8 @@ impl<'a> Frame<'a> {
         {
             return Ok(Self::Record(record));
         }
+        // A device on a protected port may read what is not recognised here, so it cannot pass as
+        // other traffic.
         if !ports.protected().contains(&port) && !routed::is_recognised(payload) {
             return Ok(Self::Other);
         }

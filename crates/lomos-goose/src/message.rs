@@ -72,6 +72,7 @@ impl<'a> Message<'a> {
             end,
             stream: named.first.ok_or(Error::Unnamed)?,
             is_ambiguous: named.is_ambiguous,
+            // Only the first PDU is asked, so a message with a second could hide a real one.
             is_simulated: reserved & SIMULATE != 0
                 && last_end == pdu.end
                 && (link.ether_type != GOOSE || pdu.simulation == Some(true)),
@@ -86,6 +87,7 @@ impl<'a> Message<'a> {
         udp: Range<usize>,
         record_port: u16,
     ) -> Result<Self, Error> {
+        // If UDP and IP disagree on the length, a device could read other bytes than are read here.
         if be16(frame, udp.start + 4).map(usize::from) != Some(udp.len()) {
             return Err(Error::Ip);
         }
@@ -204,6 +206,7 @@ fn read(
     let names = &mut |name: &[u8]| streams(kind, appid, name);
     let first = apdu::read(frame, link.payload + HEADER, tag, names)?;
     let mut end = first.end;
+    // A device may read on to the end of Length, so the names in further PDUs count too.
     while end < stated_end && frame.get(end) == Some(&tag) {
         end = apdu::read(frame, end, tag, names)?.end;
     }

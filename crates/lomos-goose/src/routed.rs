@@ -67,6 +67,7 @@ fn session(frame: &[u8], at: usize, streams: &mut Streams<'_>) -> Result<(Pdu, b
         let (kind, tag) = match rest {
             [0x81, ..] => (Kind::RoutedGoose, GOOSE_PDU),
             [0x82, ..] => (Kind::RoutedSv, SV_PDU),
+            // A tail that is longer than any signature could hide another message.
             [] | [SIGNATURE, ..] if rest.len() <= LONGEST_SIGNATURE => break,
             _ => return Err(Error::Datagram),
         };

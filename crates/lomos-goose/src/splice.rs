@@ -1,6 +1,6 @@
 //! Putting the [extension](crate::extension) into a message's frame, and taking it out again.
 //!
-//! Taking it out gives back the original frame byte for byte, which is what its proof covers.
+//! Taking it out gives back the original frame byte for byte, which a proof is checked against.
 
 use core::ops::Range;
 

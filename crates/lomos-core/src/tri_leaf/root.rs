@@ -35,7 +35,9 @@ impl<const N: usize> TriLeafRoot<N> {
         let message = message.into();
         let (offset, rest) = proof.split_first_chunk().ok_or(Error::ProofLength)?;
         let first = u32::from_be_bytes(*offset) as usize;
+        // The sender chooses the offset, so the leaves that it names may lie outside the tree.
         let span = Span::new(first, message.len(), self.0.height).ok_or(Error::OutOfRange)?;
+        // Everything below indexes by this length, and spare bytes would let anyone vary a proof.
         if proof.len() != span.proof_len(self.0.height) {
             return Err(Error::ProofLength);
         }
@@ -54,6 +56,7 @@ impl<const N: usize> TriLeafRoot<N> {
             _ if N == 16 => self.climb::<{ 131 + 2 }>(span, bits, values),
             _ => self.climb::<{ 259 + 2 }>(span, bits, values),
         };
+        // Only the owner knows the nonces that lead to the signed root, until it opens them.
         if root != self.0.root {
             return Err(Error::BadProof);
         }

@@ -127,6 +127,8 @@ impl<const N: usize, S: AsMut<[u8]>> TriLeafTree<N, S> {
         let span = self.span(message.len())?;
         let needed = span.proof_len(self.public.height);
         let proof = out.get_mut(..needed).ok_or(Error::ShortBuffer { needed })?;
+        // Spend the leaves before any is opened. Two messages on the same leaves would reveal
+        // nonces from which anyone could prove a mix of them.
         self.offset = span.last();
 
         let (offset, rest) = proof.split_at_mut(4);

@@ -29,6 +29,8 @@ fn digits(digest: &Hash) -> [u8; CHAINS] {
     for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(digest) {
         *pair = [byte >> 4, byte & 15];
     }
+    // Anyone can move along a chain and so raise a digit. That lowers the checksum, and nobody can
+    // move back along its chains.
     let checksum: u16 = digits[..32].iter().map(|&digit| u16::from(15 - digit)).sum();
     digits[32..].copy_from_slice(&[8, 4, 0].map(|shift| (checksum >> shift & 15) as u8));
     digits

@@ -29,9 +29,11 @@ impl WinternitzRoot {
         let (slot, rest) = proof.split_first_chunk().ok_or(Error::ProofLength)?;
         let slot = u32::from_be_bytes(*slot);
         let index = slot as usize;
+        // The sender chooses the slot, so it may lie outside the tree.
         if index >= self.0.size() {
             return Err(Error::OutOfRange);
         }
+        // The signed height decides how far to climb, not the number of siblings sent.
         if proof.len() != proof_len(self.0.height) {
             return Err(Error::ProofLength);
         }
@@ -41,6 +43,7 @@ impl WinternitzRoot {
         let digits = digits(&self.0.digest(randomizer, index, message));
         Kernel::current().finish_chains(&self.0.seeded, slot, &digits, &mut values);
         let leaf = leaf(&self.0, index, &values);
+        // Chains that were revealed for another digest end elsewhere, and so miss the signed root.
         if Kernel::current().climb(&self.0.seeded, slot, leaf, siblings) != self.0.root {
             return Err(Error::BadProof);
         }

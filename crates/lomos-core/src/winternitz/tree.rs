@@ -120,6 +120,8 @@ impl<S: AsMut<[u8]>> WinternitzTree<S> {
             return Err(Error::Exhausted);
         }
         let proof = out.get_mut(..needed).ok_or(Error::ShortBuffer { needed })?;
+        // Spend the slot before any of it is revealed. A second digest in it would give away
+        // earlier links of its chains, and with them forgeries.
         self.slot += 1;
 
         let tree = Parts::of(self.storage.bytes(), size);
