@@ -79,6 +79,8 @@ fn hex(text: &str) -> Option<u16> {
     u16::from_str_radix(digits, 16).ok()
 }
 
+/// Stricter about separators than a bridge's configuration: other tools read the same file, so a
+/// spelling such as `010c.cd01.0001` must be a finding. Spaces may pad each byte.
 fn mac(text: &str) -> Option<[u8; 6]> {
     if text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return u64::from_str_radix(text, 16).ok()?.to_be_bytes().last_chunk().copied();
