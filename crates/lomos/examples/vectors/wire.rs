@@ -75,7 +75,9 @@ impl Plan {
 
         let mut wire = Vec::new();
         for (index, frame) in frames.iter().enumerate() {
-            now = Instant::from_nanos(index as i64 * 100_000_000);
+            // A proof has the time of its datagram's first fragment, so all arrive with the last.
+            let more_fragments = frames[index..].iter().take_while(|it| has_more_fragments(it));
+            now = Instant::from_nanos((index + more_fragments.count()) as i64 * 100_000_000);
             let sink = &mut |output: Output<'_>| keep(&mut wire, &output, now, frames);
             publisher.tick(now, sink);
             publisher.run_jobs(now, rng, sink);
@@ -100,6 +102,10 @@ impl Plan {
         }
         Ok(wire)
     }
+}
+
+fn has_more_fragments(frame: &[u8]) -> bool {
+    matches!(Frame::parse(frame, &Ports::default()), Ok(Frame::IpFragment(it)) if !it.is_last())
 }
 
 fn keep(wire: &mut Vec<Sent>, output: &Output<'_>, now: Instant, published: &[Vec<u8>]) {
