@@ -66,6 +66,7 @@ impl Commitment {
         };
         let [height] = take(bytes)?;
         let hashes = bytes.split_off(..2 * usize::from(width)).ok_or(Error::MalformedSetup)?;
+        // A verifier shifts by the height and sizes proofs by it, so even a signed one is bounded.
         if !heights.contains(&height) {
             return Err(Error::MalformedSetup);
         }
@@ -143,7 +144,8 @@ impl<'a> Setup<'a> {
         body.iter_mut().zip(parts.copied().flatten()).for_each(|(to, from)| *to = *from);
 
         let signature = signer.try_sign(body).map_err(|_| Error::Signer)?.to_bytes();
-        let (body_len, needed) = (needed, needed + signature.as_ref().len());
+        let body_len = needed;
+        let needed = body_len + signature.as_ref().len();
         let record = out.get_mut(..needed).ok_or(Error::ShortBuffer { needed })?;
         record[body_len..].copy_from_slice(signature.as_ref());
         Ok(record)
@@ -158,6 +160,7 @@ impl<'a> Setup<'a> {
     /// [`Error::MalformedSetup`] or [`Error::Version`].
     pub fn parse(record: &'a [u8]) -> Result<(Self, &'a [u8]), Error> {
         let rest = &mut &*record;
+        // The domain and the type keep anything else that the key signs from passing for a setup.
         match (&take(rest)?, take(rest)?) {
             (DOMAIN, [VERSION, TYPE_SETUP]) => {}
             (DOMAIN, [version, _]) if version != VERSION => return Err(Error::Version(version)),
@@ -197,6 +200,7 @@ impl<'a> VerifiedSetup<'a> {
     ) -> Result<Self, Error> {
         let (setup, body) = Setup::parse(record)?;
         let signature = S::try_from(&record[body.len()..]).map_err(|_| Error::BadSignature)?;
+        // The body is every byte that was parsed, so no tree can be moved to another context.
         verifier.verify(body, &signature).map_err(|_| Error::BadSignature)?;
         Ok(Self(setup))
     }

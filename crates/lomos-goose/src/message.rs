@@ -3,13 +3,11 @@
 use core::ops::Range;
 
 use crate::apdu::{self, GOOSE_PDU, Pdu, SV_PDU};
-use crate::ethernet::{GOOSE, Link, MACS};
+use crate::ethernet::{GOOSE, HEADER, Link, MACS};
 use crate::ip::Ip;
 use crate::routed::{self, Streams};
 use crate::{Destination, Error, Kind, Route, StreamId, be16, extension};
 
-/// APPID, Length, Reserved1 and Reserved2.
-pub(crate) const HEADER: usize = 8;
 const SIMULATE: u16 = 0x8000;
 
 /// A GOOSE, SV, R-GOOSE, R-SV or C37.118 message, checked once so that no method can panic.
@@ -74,6 +72,7 @@ impl<'a> Message<'a> {
             end,
             stream: named.first.ok_or(Error::Unnamed)?,
             is_ambiguous: named.is_ambiguous,
+            // Only the first PDU is asked, so a message with a second could hide a real one.
             is_simulated: reserved & SIMULATE != 0
                 && last_end == pdu.end
                 && (link.ether_type != GOOSE || pdu.simulation == Some(true)),
@@ -88,6 +87,7 @@ impl<'a> Message<'a> {
         udp: Range<usize>,
         record_port: u16,
     ) -> Result<Self, Error> {
+        // If UDP and IP disagree on the length, a device could read other bytes than are read here.
         if be16(frame, udp.start + 4).map(usize::from) != Some(udp.len()) {
             return Err(Error::Ip);
         }
@@ -153,7 +153,8 @@ impl<'a> Message<'a> {
     /// For GOOSE on Ethernet: the covered bytes with zeros for the value of sqNum, and that value.
     pub fn covered_but_sq_num(&self) -> Option<([&'a [u8]; 4], u64)> {
         let at = self.pdu.sq_num.clone().filter(|_| self.stream.kind() == Kind::Goose)?;
-        let (frame, value) = (self.frame, self.sq_num()?);
+        let frame = self.frame;
+        let value = self.sq_num()?;
         let zeros = &[0; 8][..at.len()];
         Some((
             [&frame[..MACS], &frame[self.link.tags_end..at.start], zeros, &frame[at.end..self.end]],
@@ -205,6 +206,7 @@ fn read(
     let names = &mut |name: &[u8]| streams(kind, appid, name);
     let first = apdu::read(frame, link.payload + HEADER, tag, names)?;
     let mut end = first.end;
+    // A device may read on to the end of Length, so the names in further PDUs count too.
     while end < stated_end && frame.get(end) == Some(&tag) {
         end = apdu::read(frame, end, tag, names)?.end;
     }

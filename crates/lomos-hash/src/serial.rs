@@ -1,11 +1,7 @@
 //! SHA-256 of one input.
 
-use crate::Kernel;
 use crate::lanes::rounds::INITIAL;
-
-/// The state of SHA-256 after a first block that many inputs share.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Midstate(pub(crate) [u32; 8]);
+use crate::{Kernel, Midstate};
 
 impl Kernel {
     /// Absorbs `prefix`, padded with zeros to one block.
@@ -41,7 +37,9 @@ impl Kernel {
                 self.compress(&mut state, &buffer[..filled.div_ceil(64)]);
                 let (blocks, tail) = rest.as_chunks();
                 self.compress(&mut state, blocks);
-                (buffer, filled, part) = ([[0; 64]; _], 0, tail);
+                buffer = [[0; 64]; _];
+                filled = 0;
+                part = tail;
             }
             buffer.as_flattened_mut()[filled..][..part.len()].copy_from_slice(part);
             filled += part.len();

@@ -62,7 +62,8 @@ fn set_option<T>(
     name: libc::c_int,
     value: &T,
 ) -> io::Result<()> {
-    let (pointer, len) = (std::ptr::from_ref(value).cast(), size_of::<T>() as libc::socklen_t);
+    let pointer = std::ptr::from_ref(value).cast();
+    let len = size_of::<T>() as libc::socklen_t;
     // SAFETY: the pointer and length are those of `value`, which the kernel only reads.
     check(unsafe { libc::setsockopt(socket.as_raw_fd(), level, name, pointer, len) }).map(drop)
 }
@@ -79,4 +80,12 @@ fn get_option<T>(
     // SAFETY: the pointer and length are those of `value`.
     check(unsafe { libc::getsockopt(socket.as_raw_fd(), level, name, pointer, &raw mut len) })
         .map(drop)
+}
+
+/// The first call after an interface has gone down fails, even if it is up again by then.
+fn past_old_error<T: Default + PartialOrd>(mut call: impl FnMut() -> T) -> io::Result<T> {
+    match check(call()) {
+        Err(error) if error.kind() == io::ErrorKind::NetworkDown => check(call()),
+        outcome => outcome,
+    }
 }

@@ -2,17 +2,13 @@
 
 use std::fmt;
 use std::path::Path;
-use std::rc::Rc;
 use std::str::FromStr;
 
 use lomos_goose::{Destination, Kind, StreamId};
 use serde::Serialize;
 
-use crate::Findings;
 use crate::key_info::KeySlot;
-
-/// Text from the file. It may hold any character, so escape it wherever it is shown.
-pub type Name = Rc<str>;
+use crate::{Findings, Name};
 
 /// The devices, multicast groups and faults of one file.
 #[derive(Debug)]
@@ -173,7 +169,8 @@ impl Group {
 
     /// The identity of the stream that goes to `address`, if the file gives a usable name.
     pub fn stream(&self, address: &Address) -> Option<StreamId> {
-        let (kind, name) = (self.stream_kind(address), self.stream_name()?);
+        let kind = self.stream_kind(address);
+        let name = self.stream_name()?;
         // A routed block has the functional constraint RG, as real relays' gocbRefs show.
         let name = name.replacen("$GO$", "$RG$", usize::from(kind == Kind::RoutedGoose));
         StreamId::new(kind, address.destination, address.appid, name.as_bytes())

@@ -14,11 +14,8 @@ use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::name::ResolveResult;
 use quick_xml::{NsReader, XmlVersion};
 
+use crate::limits::{MAX_ATTRIBUTES, MAX_DEPTH, MAX_NAME};
 use crate::{Error, Name};
-
-pub(crate) const MAX_DEPTH: usize = 128;
-pub(crate) const MAX_ATTRIBUTES: usize = 256;
-pub(crate) const MAX_NAME: usize = 255;
 
 const ODD_SPACE: &str = "a tag holds a no-break space; type a plain space there";
 
@@ -51,7 +48,8 @@ impl Element<'_> {
     /// Some tools write `Name=` for `name=`, so another case counts when the right one is absent.
     pub fn values<const N: usize>(&self, wanted: [&str; N]) -> Result<[Cow<'_, str>; N], Error> {
         let line = self.line;
-        let (mut values, mut is_exact) = ([const { Cow::Borrowed("") }; N], [false; N]);
+        let mut values = [const { Cow::Borrowed("") }; N];
+        let mut is_exact = [false; N];
         for (count, attribute) in self.tag.attributes().with_checks(false).enumerate() {
             if count == MAX_ATTRIBUTES {
                 return Err(Error::TooManyAttributes { line });
@@ -78,7 +76,8 @@ impl Element<'_> {
     }
 
     fn check_name(&self, text: &str, part: &str) -> Result<(), Error> {
-        let (line, what) = (self.line, || format!("{part} of <{}>", self.local_name()));
+        let line = self.line;
+        let what = || format!("{part} of <{}>", self.local_name());
         if text.len() > MAX_NAME {
             Err(Error::NameTooLong { line, what: what() })
         } else if !text.is_ascii() && text.contains('\u{FFFD}') {
@@ -224,7 +223,8 @@ impl<'a> Xml<'a> {
                         ResolveResult::Unbound => true,
                         ResolveResult::Unknown(_) => false,
                     };
-                    let (line, span) = (self.line_at(start), start..self.offset());
+                    let line = self.line_at(start);
+                    let span = start..self.offset();
                     return Ok(Some(Element { tag, depth, standard, line, span }));
                 }
                 Event::Eof => break,

@@ -35,16 +35,20 @@ impl<const N: usize> TriLeafRoot<N> {
         let message = message.into();
         let (offset, rest) = proof.split_first_chunk().ok_or(Error::ProofLength)?;
         let first = u32::from_be_bytes(*offset) as usize;
+        // The sender chooses the offset, so the leaves that it names may lie outside the tree.
         let span = Span::new(first, message.len(), self.0.height).ok_or(Error::OutOfRange)?;
+        // Everything below indexes by this length, and spare bytes would let anyone vary a proof.
         if proof.len() != span.proof_len(self.0.height) {
             return Err(Error::ProofLength);
         }
 
-        let (mut values, mut bits) = (rest.as_chunks().0, message);
+        let mut values = rest.as_chunks().0;
+        let mut bits = message;
         let digest;
         if span.by_digest {
             digest = self.0.digest(&values[0], first, message);
-            (values, bits) = (&values[1..], (&digest).into());
+            values = &values[1..];
+            bits = (&digest).into();
         }
         // Room for the leaves and a sibling on each side. Short messages clear less stack.
         let root = match span.leaves {
@@ -52,6 +56,7 @@ impl<const N: usize> TriLeafRoot<N> {
             _ if N == 16 => self.climb::<{ 131 + 2 }>(span, bits, values),
             _ => self.climb::<{ 259 + 2 }>(span, bits, values),
         };
+        // Only the owner knows the nonces that lead to the signed root, until it opens them.
         if root != self.0.root {
             return Err(Error::BadProof);
         }
@@ -71,14 +76,17 @@ impl<const N: usize> TriLeafRoot<N> {
         span.symbols(bits, |leaf, symbol| symbols[leaf] = symbol as u8);
 
         // A level's nodes start at index 1, which leaves room for a left sibling.
-        let (mut level_nodes, mut next_nodes) = (&mut [[0; N]; ROOM], &mut [[0; N]; ROOM]);
+        let mut level_nodes = &mut [[0; N]; ROOM];
+        let mut next_nodes = &mut [[0; N]; ROOM];
         let batches = triples.as_chunks().0.chunks(BATCH).zip(symbols.chunks(BATCH));
         for (done, (triples, symbols)) in (0..).step_by(BATCH).zip(batches) {
             let out = &mut level_nodes[1 + done..][..triples.len()];
             self.leaves(span.first + done, triples, symbols, out, &mut next_nodes[..triples.len()]);
         }
 
-        let (mut left, mut right, mut used) = (span.first, span.last(), 0);
+        let mut left = span.first;
+        let mut right = span.last();
+        let mut used = 0;
         for level in 1..=self.0.height {
             let count = right - left + 1;
             // Both are written, to spare a branch; `children` takes in only the real ones.
@@ -88,7 +96,8 @@ impl<const N: usize> TriLeafRoot<N> {
             level_nodes[1 + count] = sibling(used);
             used += !right & 1;
             let children = &level_nodes[!left & 1..];
-            (left, right) = (left / 2, right / 2);
+            left /= 2;
+            right /= 2;
             parents(&self.0, level, left, children, &mut next_nodes[1..=1 + right - left]);
             core::mem::swap(&mut level_nodes, &mut next_nodes);
         }
@@ -104,7 +113,8 @@ impl<const N: usize> TriLeafRoot<N> {
         out: &mut [[u8; N]],
         nonces: &mut [[u8; N]],
     ) {
-        let (kernel, seeded) = (Kernel::current(), &self.0.seeded);
+        let kernel = Kernel::current();
+        let seeded = &self.0.seeded;
         let mut addresses = [0; BATCH];
         for (i, (triple, &symbol)) in triples.iter().zip(symbols).enumerate() {
             nonces[i] = triple[usize::from(symbol)];
@@ -117,7 +127,8 @@ impl<const N: usize> TriLeafRoot<N> {
         for ((triple, &symbol), digest) in digests.iter_mut().zip(symbols).zip(&*out) {
             triple[usize::from(symbol)] = *digest;
         }
-        let (input, addresses) = (digests.as_flattened().as_flattened(), Role::Leaf.at(0, first));
+        let input = digests.as_flattened().as_flattened();
+        let addresses = Role::Leaf.at(0, first);
         kernel.rows_of(seeded, input, 3 * N, Addresses::From(addresses), out.as_flattened_mut(), N);
     }
 }
@@ -132,7 +143,8 @@ pub(super) fn parents<const N: usize>(
     out: &mut [[u8; N]],
 ) {
     let addresses = Addresses::From(Role::Node.at(level, first));
-    let (input, out) = (children.as_flattened(), out.as_flattened_mut());
+    let input = children.as_flattened();
+    let out = out.as_flattened_mut();
     Kernel::current().rows_of(&tree.seeded, input, 2 * N, addresses, out, N);
 }
 

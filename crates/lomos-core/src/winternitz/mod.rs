@@ -29,6 +29,8 @@ fn digits(digest: &Hash) -> [u8; CHAINS] {
     for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(digest) {
         *pair = [byte >> 4, byte & 15];
     }
+    // Anyone can move along a chain and so raise a digit. That lowers the checksum, and nobody can
+    // move back along its chains.
     let checksum: u16 = digits[..32].iter().map(|&digit| u16::from(15 - digit)).sum();
     digits[32..].copy_from_slice(&[8, 4, 0].map(|shift| (checksum >> shift & 15) as u8));
     digits
@@ -37,7 +39,8 @@ fn digits(digest: &Hash) -> [u8; CHAINS] {
 /// FIPS 205's compressed address: layer, tree, type and three words.
 fn address(kind: u8, words: [u32; 3]) -> [u8; 22] {
     let mut address = [0; 22];
-    (address[0], address[9]) = (6, kind);
+    address[0] = 6;
+    address[9] = kind;
     address[10..].copy_from_slice(words.map(u32::to_be_bytes).as_flattened());
     address
 }

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use lomos_capture::Packet;
 use lomos_goose::{Frame, Message, Ports, StreamId};
-use lomos_stream::{Claim, KeyId};
+use lomos_stream::{Claim, KeyId, limits};
 use serde::Serialize;
 
 use super::fragments::Fragments;
 use super::tcp::{self, Protocol};
 use crate::capture::{Clock, Proofs};
 
-/// As many as a bridge can list.
-pub const MAX_STREAMS: usize = 8192;
+/// As many as a bridge takes in one direction, so that a starter configuration is never too long.
+pub const MAX_LISTED_STREAMS: usize = limits::MAX_STREAMS;
 /// The sources, and the keys, that are remembered for one stream.
 const MAX_SENDERS: usize = 8;
 
@@ -58,8 +58,14 @@ pub struct Seen {
 
 impl Survey {
     pub fn new(ports: Ports) -> Self {
-        let (streams, totals, clock, fragments, restored) = Default::default();
-        Self { streams, totals, ports, clock, fragments, restored }
+        Self {
+            streams: Default::default(),
+            totals: Default::default(),
+            ports,
+            clock: Default::default(),
+            fragments: Default::default(),
+            restored: Default::default(),
+        }
     }
 
     pub fn add(&mut self, packet: &Packet<'_>) {
@@ -114,7 +120,7 @@ impl Survey {
     }
 
     fn seen(&mut self, stream: &StreamId) -> Option<&mut Seen> {
-        if self.streams.len() < MAX_STREAMS {
+        if self.streams.len() < MAX_LISTED_STREAMS {
             return Some(self.streams.entry(*stream).or_default());
         }
         self.streams.get_mut(stream)
@@ -142,12 +148,15 @@ impl Seen {
 
     fn add(&mut self, message: &Message<'_>, len: usize, now: Duration) {
         if self.messages == 0 {
-            (self.first, self.min_bytes, self.st_num) = (now, len, message.st_num());
+            self.first = now;
+            self.min_bytes = len;
+            self.st_num = message.st_num();
         }
         self.messages += 1;
         self.bytes += len as u64;
-        (self.last, self.min_bytes, self.max_bytes) =
-            (now, self.min_bytes.min(len), self.max_bytes.max(len));
+        self.last = now;
+        self.min_bytes = self.min_bytes.min(len);
+        self.max_bytes = self.max_bytes.max(len);
         self.state_changes +=
             u64::from(std::mem::replace(&mut self.st_num, message.st_num()) != self.st_num);
         self.simulated += u64::from(message.is_simulated());

@@ -7,8 +7,10 @@ use anyhow::Result;
 use lomos_scl::{Address, Evidence, Group, Protocol, Substation};
 use serde::Serialize;
 
+use super::folder;
+use super::input::Input;
 use super::page::Page;
-use super::{Input, folder, outline};
+use super::summary::outline;
 use crate::commands::Outcome;
 use crate::text::table;
 use crate::{output, report};
@@ -133,7 +135,8 @@ impl fmt::Display for Table<'_> {
             let subscribers = if names.is_empty() { "-".to_owned() } else { names.join(", ") };
             let block = format!("{}/{}", group.logical_device, group.control_block);
             let mut add = |[kind, destination, appid, vlan]: [String; 4]| {
-                let (publisher, block) = (group.publisher.to_string(), block.clone());
+                let publisher = group.publisher.to_string();
+                let block = block.clone();
                 rows.push(vec![
                     publisher,
                     block,

@@ -17,8 +17,8 @@ use serde::Serialize;
 use self::signer::Signer;
 use super::Outcome;
 use crate::capture::{self, Input, Proofs, Rewriter, Summary, Usable};
-use crate::report;
 use crate::text::{count, table};
+use crate::{flags, report};
 
 /// Sign every GOOSE, Sampled Values and synchrophasor stream in a capture
 #[derive(clap::Args)]
@@ -40,11 +40,11 @@ pub struct Args {
     placement: Placement,
     /// The network's MTU, which no added or extended frame exceeds
     #[arg(long, value_name = "BYTES", default_value_t = 1500)]
-    #[arg(value_parser = clap::value_parser!(u16).range(576..=16384))]
+    #[arg(value_parser = flags::capture_mtu())]
     mtu: u16,
     /// A lower MTU for the records of routed streams
     #[arg(long, value_name = "BYTES", help_heading = "Routed streams")]
-    #[arg(value_parser = clap::value_parser!(u16).range(576..=16384))]
+    #[arg(value_parser = flags::capture_mtu())]
     path_mtu: Option<u16>,
     /// Report as JSON
     #[arg(long)]
@@ -111,10 +111,12 @@ enum Oddity {
 pub fn run(args: Args) -> Result<Outcome> {
     let key: lomos_stream::SigningKey = PrivateKey::load(&args.key)?.into();
     let capture = args.input.open()?;
-    let (ports, key_id) = (capture.ports(), key.id().to_string());
+    let ports = capture.ports();
+    let key_id = key.id().to_string();
     let mut signer = Signer::new(args.config(PublisherConfig::new(key), ports))?;
     let mut out = Rewriter::new(Some(&args.output))?;
-    let (mut notes, mut unusable) = (Notes::default(), 0);
+    let mut notes = Notes::default();
+    let mut unusable = 0;
 
     let mut capture = capture.read(|record, usable| match (record, usable) {
         (Record::Packet(packet), Usable::Whole) => {
@@ -148,7 +150,9 @@ pub fn run(args: Args) -> Result<Outcome> {
         signed: proofs.total(),
         proofs,
     });
-    let (signed, records, streams) = (proofs.total(), notes.records, streams.collect());
+    let signed = proofs.total();
+    let records = notes.records;
+    let streams = streams.collect();
     let report = Report { capture, key_id, signed, proofs, records, unsigned, streams };
     capture::print(&report, args.json, Some(&args.output))?;
     Ok(Outcome::finding_if(unsigned > 0))
@@ -166,7 +170,8 @@ impl Args {
             Placement::Inline => lomos_stream::Placement::Inline,
             Placement::Detached => lomos_stream::Placement::Detached,
         };
-        (config.unlisted, config.reserve) = (Some(signing), false);
+        config.unlisted = Some(signing);
+        config.reserve = false;
         config.network.mtu = self.mtu.into();
         config.network.path_mtu = self.path_mtu.map(usize::from);
         config.network.ports = ports;

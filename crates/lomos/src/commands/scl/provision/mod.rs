@@ -23,7 +23,8 @@ use self::capture::Comparison;
 use self::keys::{Key, Origin};
 use self::plan::Plan;
 use self::write::State;
-use super::{Input, folder};
+use super::folder;
+use super::input::Input;
 use crate::commands::{Outcome, keygen};
 use crate::output::Output;
 use crate::report;
@@ -98,7 +99,13 @@ pub fn run(args: Args) -> Result<Outcome> {
         .with_context(|| args.input.name())?;
     let mut warnings = advice::about(&substation, &plan, &args.input);
     let capture = capture::compare(&args.capture, &plan)?;
-    let keys = keys::gather(&args, &plan, &mut warnings)?;
+    let sources = keys::Sources {
+        output: &args.output,
+        given: args.keys.as_deref(),
+        scl_name: args.input.name(),
+        make: args.make_keys.then_some(args.algorithm),
+    };
+    let keys = keys::gather(&sources, &plan, &mut warnings)?;
 
     folder::create(&args.output)?;
     let ports = Ports::new(&args.device_port, &args.network_port);

@@ -39,16 +39,11 @@ pub enum State {
     Edited,
 }
 
-/// The private and the public key file of a box.
-pub fn key_paths(folder: &Path, bridge: &Bridge<'_>) -> [PathBuf; 2] {
-    ["key", "pub"].map(|ending| folder.join(&bridge.stem).join(format!("{}.{ending}", bridge.stem)))
-}
-
 impl Site<'_> {
     pub fn write_keys(&self) -> Result<()> {
         for (bridge, key) in self.plan.bridges.iter().zip(self.keys) {
             folder::create(&self.folder.join(&bridge.stem))?;
-            let [private, public] = key_paths(self.folder, bridge);
+            let [private, public] = bridge.key_paths(self.folder);
             match key {
                 Some(Key { made: Some(made), .. }) => keygen::write_pair(made, &private, &public)?,
                 Some(key) if !public.exists() => output::write(&public, key.public.to_pem())?,
@@ -64,7 +59,8 @@ impl Site<'_> {
         warnings: &mut Vec<Warning>,
     ) -> Result<(PathBuf, State)> {
         let home = self.folder.join(&bridge.stem);
-        let (config, generated) = (home.join(CONFIG), home.join(GENERATED));
+        let config = home.join(CONFIG);
+        let generated = home.join(GENERATED);
         let mut is_trust_new = false;
         for (name, key) in self.trusted(bridge.subscribes.values().flatten()) {
             folder::create(&home.join(TRUST))?;
@@ -124,7 +120,8 @@ impl Site<'_> {
     }
 
     fn draft(&self, bridge: &Bridge<'_>) -> Draft {
-        let (mut labels, mut udp_ports) = (HashSet::new(), BTreeSet::new());
+        let mut labels = HashSet::new();
+        let mut udp_ports = BTreeSet::new();
         let mut stream = |flow: usize| -> Stream {
             let flow = &self.plan.flows[flow];
             udp_ports.extend(flow.address.port.filter(|_| flow.stream.id.kind().is_routed()));
