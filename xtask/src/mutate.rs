@@ -21,52 +21,75 @@ fn is_taken_out(rule: &str) -> bool {
 }
 "#;
 
-/// Takes each protocol rule out in turn, and checks that its test then fails
+/// Takes each protocol rule out in turn, and checks that its tests then fail
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cargo xtask mutate anchors")]
 pub struct Args {
-    /// Only the rules whose test has this in its name
+    /// Only the rules with a test that has this in its name
     #[arg(default_value = "")]
     filter: String,
 }
 
 struct Mutation {
     file: &'static str,
-    test: &'static str,
+    /// The simulator's test, and perhaps one of `lomos-stream` itself.
+    tests: Vec<&'static str>,
     place: Range<usize>,
     without: &'static str,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (mutations, copy) = (mutations()?, shell::root().join("target/mutate"));
+    let mutations = mutations()?;
+    let copy = shell::root().join("target/mutate");
     write_copy(&mutations, &copy)?;
-    let mut cargo = shell::cargo();
-    cargo.current_dir(&copy).env("RUSTFLAGS", "--cap-lints=allow").stderr(Stdio::inherit());
-    cargo.args(["test", "--no-run", "--test", "sim", "--target-dir", "target"]);
-    let built = cargo.args(["--message-format", "json-render-diagnostics"]).output()?;
-    ensure!(built.status.success(), "the mutated crates do not build");
-    let messages = String::from_utf8(built.stdout)?;
-    let tests = messages.lines().rfind(|message| message.contains(r#""kind":["test"]"#));
-    let tests = tests.and_then(|line| line.split(r#""executable":""#).nth(1)?.split('"').next());
-    let tests = tests.context("cargo built no test program")?;
+    let programs = build_tests(&copy)?;
 
-    let has_outcome = |test: &str, rule: &str, outcome: &str| -> Result<bool> {
-        let mut command = Command::new(tests);
+    let has_outcome = |program: &str, test: &str, rule: &str, outcome: &str| -> Result<bool> {
+        let mut command = Command::new(program);
         command.args(["--exact", test]).env("LOMOS_MUTATION", rule).env("RUST_BACKTRACE", "0");
         Ok(String::from_utf8_lossy(&command.output()?.stdout).contains(outcome))
     };
-    let (mut tried, mut missed) = (0, 0);
-    for (rule, Mutation { file, test, .. }) in mutations.iter().enumerate() {
-        if test.contains(&args.filter) {
-            ensure!(has_outcome(test, "", "ok. 1 passed")?, "{test} does not pass as it is");
-            let is_caught = has_outcome(test, &rule.to_string(), "; 1 failed")?;
-            (tried, missed) = (tried + 1, missed + usize::from(!is_caught));
-            println!("{} {file}: {test}", if is_caught { "caught" } else { "MISSED" });
+    let mut tried = 0;
+    let mut missed = 0;
+    for (rule, Mutation { file, tests, .. }) in mutations.iter().enumerate() {
+        if !tests.iter().any(|test| test.contains(&args.filter)) {
+            continue;
         }
+        let mut is_caught_by_all = true;
+        for (program, test) in programs.iter().zip(tests) {
+            ensure!(
+                has_outcome(program, test, "", "ok. 1 passed")?,
+                "{test} does not pass as it is"
+            );
+            let is_caught = has_outcome(program, test, &rule.to_string(), "; 1 failed")?;
+            println!("{} {file}: {test}", if is_caught { "caught" } else { "MISSED" });
+            is_caught_by_all &= is_caught;
+        }
+        tried += 1;
+        missed += usize::from(!is_caught_by_all);
     }
     println!("{} of {tried} mutations were caught", tried - missed);
     ensure!(tried > 0 && missed == 0, "every mutation must be caught");
     Ok(())
+}
+
+/// Returns the simulator's test program, and that of `lomos-stream`.
+fn build_tests(copy: &Path) -> Result<[String; 2]> {
+    let mut cargo = shell::cargo();
+    cargo.current_dir(copy).env("RUSTFLAGS", "--cap-lints=allow").stderr(Stdio::inherit());
+    cargo.args(["test", "--no-run", "-p", "lomos-sim", "-p", "lomos-stream"]);
+    cargo.args(["--test", "sim", "--lib", "--target-dir", "target"]);
+    let built = cargo.args(["--message-format", "json-render-diagnostics"]).output()?;
+    ensure!(built.status.success(), "the mutated crates do not build");
+    let messages = String::from_utf8(built.stdout)?;
+    let program = |name: &str| {
+        let of_target =
+            messages.lines().filter(|line| line.contains(&format!(r#""name":"{name}""#)));
+        let mut paths = of_target.filter_map(|line| line.split(r#""executable":""#).nth(1));
+        let path = paths.next().and_then(|path| path.split('"').next());
+        path.map(String::from).with_context(|| format!("cargo built no test program for {name}"))
+    };
+    Ok([program("sim")?, program("lomos_stream")?])
 }
 
 fn source(file: &str) -> Result<String> {
@@ -81,13 +104,16 @@ fn mutations() -> Result<Vec<Mutation>> {
     ensure!(rest.is_empty(), "mutations.txt: an entry does not have three lines");
     let read = |&[head, marked, without]: &[&'static str; 3]| {
         let unreadable = || format!("mutations.txt: cannot read the entry {head:?}");
-        let (file, test) = head.split_once(' ').with_context(unreadable)?;
+        let (file, tests) = head.split_once(' ').with_context(unreadable)?;
+        let tests: Vec<_> = tests.split(' ').collect();
+        ensure!(tests.len() <= 2, unreadable());
         let (before, rest) = marked.split_once('«').with_context(unreadable)?;
         let (rule, after) = rest.split_once('»').with_context(unreadable)?;
-        let (text, line) = (source(file)?, [before, rule, after].concat());
+        let text = source(file)?;
+        let line = [before, rule, after].concat();
         let found: Vec<_> = text.match_indices(&line).map(|(at, _)| at + before.len()).collect();
         ensure!(found.len() == 1, "mutations.txt: {file} has `{line}` {} times", found.len());
-        Ok(Mutation { file, test, place: found[0]..found[0] + rule.len(), without })
+        Ok(Mutation { file, tests, place: found[0]..found[0] + rule.len(), without })
     };
     entries.iter().map(read).collect()
 }

@@ -5,11 +5,11 @@ use alloc::vec::Vec;
 use core::net::IpAddr;
 use core::time::Duration;
 
-use lomos_goose::{Ports, StreamId};
+use lomos_goose::{Kind, Ports, StreamId};
 
 use crate::limits::{self, MAX_DELAY, MAX_STREAMS, MTU};
 use crate::queueing::LONGEST_WAIT;
-use crate::{KeyId, Queueing, SigningKey, VerifyingKey};
+use crate::{Construction, KeyId, Queueing, SigningKey, VerifyingKey};
 
 /// Why a publisher or subscriber could not be started or reconfigured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -76,19 +76,6 @@ impl Network {
     }
 }
 
-/// Which tree proves a stream's frames.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Construction {
-    /// Tri-leaf for GOOSE retransmissions whose proof fits in the frame, Winternitz for the rest.
-    #[default]
-    Auto,
-    /// The paper's scheme alone. A proof of a digest takes five or six frames.
-    TriLeaf,
-    /// Winternitz for every frame.
-    Winternitz,
-}
-
 /// Where proofs travel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -110,6 +97,16 @@ pub struct Signing {
     pub placement: Placement,
     /// The 802.1Q tag (priority and VLAN id) of its records until its first frame shows it.
     pub vlan: Option<u16>,
+}
+
+impl Signing {
+    /// Whether retransmissions of such a stream are proved as short messages. These cannot be
+    /// detached, and only GOOSE on Ethernet has both retransmissions and room for an extension.
+    pub(crate) fn has_short_messages(self, kind: Kind) -> bool {
+        kind == Kind::Goose
+            && self.placement == Placement::Inline
+            && self.construction.has_short_messages()
+    }
 }
 
 /// A publisher's settings.
@@ -148,7 +145,7 @@ impl PublisherConfig {
         self.network.check(self.streams.len())
     }
 
-    pub(crate) fn limits(&self) -> Queueing {
+    pub(crate) fn wait_limits(&self) -> Queueing {
         let limits = self.queueing.unwrap_or(Queueing::without_shedding(LONGEST_WAIT));
         Queueing { max_wait: limits.max_wait.min(LONGEST_WAIT), ..limits }
     }
@@ -184,6 +181,7 @@ pub struct Trust {
 }
 
 impl Trust {
+    /// The key with this id, if it may sign the stream.
     pub(crate) fn key(&self, id: KeyId) -> Option<&VerifyingKey> {
         self.keys.iter().find(|key| key.id() == id)
     }
@@ -248,7 +246,7 @@ impl SubscriberConfig {
         self.network.check(self.streams.len())
     }
 
-    pub(crate) fn limits(&self) -> Queueing {
+    pub(crate) fn wait_limits(&self) -> Queueing {
         self.queueing.unwrap_or(Queueing::without_shedding(self.max_delay))
     }
 
@@ -278,7 +276,6 @@ macro_rules! words {
 }
 
 words! {
-    Construction: Auto "auto", TriLeaf "tri-leaf", Winternitz "winternitz";
     Placement: Inline "inline", Detached "detached";
     Mode: Pass "pass", Monitor "monitor", Enforce "enforce";
 }

@@ -14,7 +14,7 @@ use core::time::Duration;
 use lomos_goose::{Frame, IpFragment, Ports};
 
 use crate::Instant;
-use crate::backlog::{Arrival, Piece};
+use crate::arrival::{Arrival, Piece};
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const MAX_PACKETS: usize = 128;
@@ -146,5 +146,50 @@ impl Packet {
         let len = first.reassemble(&payload, &mut whole).ok()?.len();
         whole.truncate(len);
         Some(whole)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use core::net::Ipv4Addr;
+
+    use lomos_traffic::{ethernet, ip};
+
+    use super::*;
+    use crate::fixtures::at;
+
+    /// The frames of a datagram of 48 bytes, with `size` bytes in each.
+    fn fragments(size: usize, hop_limit: u8) -> Vec<Vec<u8>> {
+        let addresses = ip::Addresses::V4(Ipv4Addr::new(10, 0, 0, 1), Ipv4Addr::new(10, 0, 0, 2));
+        let header = ip::Header { hop_limit, ..ip::Header::new(addresses, 1) };
+        let bodies = header.fragments(&ip::udp(1, 2, &[7; 40]), size);
+        bodies.iter().map(|body| ethernet::frame([2; 6], ethernet::DEVICE, &[body])).collect()
+    }
+
+    /// For each frame: whether a packet comes of it, and if so whether that is whole.
+    fn add<const N: usize>(frames: [&Vec<u8>; N]) -> [Option<bool>; N] {
+        let mut datagrams = Datagrams::default();
+        frames.map(|frame| {
+            let Ok(Frame::IpFragment(fragment)) = Frame::parse(frame, &Ports::default()) else {
+                panic!("no fragment");
+            };
+            let packet = datagrams.add(&fragment, Arrival::new(frame, 0, at(0)), at(0));
+            packet.map(|packet| packet.is_whole())
+        })
+    }
+
+    #[test]
+    fn fragments_come_together_in_any_order_and_a_copy_is_turned_away_alone() {
+        let parts = fragments(16, 32);
+        let outcomes = add([&parts[2], &parts[0], &parts[0], &parts[1]]);
+        assert_eq!(outcomes, [None, None, Some(false), Some(true)]);
+    }
+
+    #[test]
+    fn fragments_that_overlap_or_whose_headers_differ_spoil_their_packet() {
+        let first = &fragments(24, 32)[0];
+        assert_eq!(add([first, &fragments(24, 32)[1]]), [None, Some(true)]);
+        assert_eq!(add([first, &fragments(16, 32)[1]]), [None, Some(false)]);
+        assert_eq!(add([first, &fragments(24, 1)[1]]), [None, Some(false)]);
     }
 }

@@ -15,7 +15,7 @@ impl KeyId {
     /// The id that the `lomos` program gives a key: the start of the SHA-256 of its
     /// SubjectPublicKeyInfo in DER, with any curve point uncompressed.
     pub fn of_spki(der: &[u8]) -> Self {
-        Self(crate::wire::short_hash(&[der]))
+        Self(crate::codec::short_hash(&[der]))
     }
 
     /// Reads 16 hexadecimal digits in either case. Colons, hyphens and spaces may group them.

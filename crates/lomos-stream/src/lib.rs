@@ -91,9 +91,16 @@
 
 extern crate alloc;
 
-mod backlog;
+mod arrival;
+mod codec;
 mod config;
+mod construction;
+mod context;
+mod cost;
 mod datagrams;
+#[cfg(test)]
+mod fixtures;
+mod held;
 mod keys;
 pub mod limits;
 mod output;
@@ -108,9 +115,9 @@ mod time;
 mod wire;
 
 pub use config::{
-    Construction, Error, Freshness, Mode, Network, Placement, PublisherConfig, Signing,
-    SubscriberConfig, Trust,
+    Error, Freshness, Mode, Network, Placement, PublisherConfig, Signing, SubscriberConfig, Trust,
 };
+pub use construction::{Construction, Form, ProofKind};
 pub use keys::{KeyId, SigningKey, VerifyingKey};
 pub use output::{Alarm, Output, Sink, Verified};
 pub use publisher::{Publisher, PublisherJob};
@@ -119,7 +126,7 @@ pub use reason::Reason;
 pub use status::{Counts, PublishedStream, SubscribedStream};
 pub use subscriber::{Subscriber, SubscriberJob};
 pub use time::Instant;
-pub use wire::{Claim, Form};
+pub use wire::Claim;
 /// The versions of these crates whose types and traits this one takes.
 #[doc(no_inline)]
 pub use {lomos_goose, rand_core, signature};

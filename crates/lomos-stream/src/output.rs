@@ -5,7 +5,7 @@ use core::time::Duration;
 
 use lomos_goose::{Message, StreamId};
 
-use crate::backlog::Arrival;
+use crate::arrival::Arrival;
 use crate::{Claim, Class, Instant, Reason, wire};
 
 /// Where outputs go. It must not block.
@@ -83,6 +83,46 @@ pub enum Output<'a> {
     },
 }
 
+/// The outputs that end a frame's stay. Each fragment of an IP packet gets one of its own.
+impl Arrival<'_> {
+    pub(crate) fn forward(self, class: Class, sink: &mut Sink<'_>) {
+        self.forward_until(None, class, sink);
+    }
+
+    pub(crate) fn forward_until(
+        self,
+        deadline: Option<Instant>,
+        class: Class,
+        sink: &mut Sink<'_>,
+    ) {
+        for (frame, tag) in self.frames() {
+            sink(Output::Forward { frame, tag, class, deadline });
+        }
+    }
+
+    pub(crate) fn consume(self, sink: &mut Sink<'_>) {
+        for (_, tag) in self.frames() {
+            sink(Output::Consumed { tag });
+        }
+    }
+
+    /// Reports a refusal, and drops the frames unless they have been `forwarded`.
+    pub(crate) fn refuse(
+        self,
+        stream: Option<&StreamId>,
+        reason: Reason,
+        forwarded: bool,
+        sink: &mut Sink<'_>,
+    ) {
+        sink(Output::Refused { stream, reason, tag: self.tag, forwarded });
+        if !forwarded {
+            for (_, tag) in self.frames() {
+                sink(Output::Dropped { tag });
+            }
+        }
+    }
+}
+
 /// A message that passed every check.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -96,6 +136,7 @@ pub struct Verified<'a> {
     /// When the signer's wall clock says that it was signed, since 1970. That clock may be wrong.
     pub signed_at: Option<Duration>,
     pub(crate) arrival: Arrival<'a>,
+    /// Its setup and its detached proof, each empty if it was not kept.
     pub(crate) records: [&'a [u8]; 2],
 }
 
@@ -104,9 +145,11 @@ impl Verified<'_> {
     /// any detached proof, and the frame as it arrived. It needs
     /// [`keep_evidence`](crate::SubscriberConfig::keep_evidence).
     pub fn evidence(&self, mut frame: impl FnMut(&[u8])) {
-        let (route, buffer) = (self.message.route(), &mut [0; 1500 + wire::HEADROOM]);
+        const MTU: usize = 1500;
+        let route = self.message.route();
+        let buffer = &mut [0; MTU + wire::HEADROOM];
         for record in self.records.into_iter().filter(|record| !record.is_empty()) {
-            wire::send(record, &route, 1500, buffer, &mut frame);
+            wire::send(record, &route, MTU, buffer, &mut frame);
         }
         self.arrival.frames().for_each(|(bytes, _)| frame(bytes));
     }

@@ -4,7 +4,7 @@ use rand_core::TryCryptoRng;
 use zeroize::Zeroizing;
 
 use crate::Error;
-use crate::wire::short_hash;
+use crate::codec::short_hash;
 
 /// SHA-256 in counter mode under a fresh seed.
 pub(crate) struct Random {

@@ -5,7 +5,7 @@ use core::time::Duration;
 
 use lomos_goose::StreamId;
 
-use crate::{Alarm, Form, Instant, KeyId, Mode, Reason};
+use crate::{Alarm, Form, Instant, KeyId, Mode, ProofKind, Reason};
 
 /// How long an alarm about a passing event stays in a snapshot.
 const ALARM_SHOWN: Duration = Duration::from_secs(600);
@@ -34,7 +34,15 @@ pub struct Counts {
 impl Counts {
     /// Messages signed, or verified.
     pub fn proved(&self) -> u64 {
-        self.tri_leaf + self.winternitz
+        ProofKind::ALL.iter().map(|&kind| self.proved_with(kind)).sum()
+    }
+
+    /// Messages signed, or verified, with one kind of proof.
+    pub fn proved_with(&self, kind: ProofKind) -> u64 {
+        match kind {
+            ProofKind::TriLeaf => self.tri_leaf,
+            ProofKind::Winternitz => self.winternitz,
+        }
     }
 
     /// How many messages were refused for each reason that has occurred.
@@ -42,15 +50,34 @@ impl Counts {
         Reason::ALL.iter().copied().zip(self.refused).filter(|&(_, count)| count > 0)
     }
 
-    pub(crate) fn prove(&mut self, form: Form, detached: bool) {
-        *if form == Form::Winternitz { &mut self.winternitz } else { &mut self.tri_leaf } += 1;
-        self.detached += u64::from(detached);
+    pub(crate) fn add(&mut self, event: Event) {
+        match event {
+            Event::Proved { form, detached, .. } => {
+                match form.kind() {
+                    ProofKind::TriLeaf => self.tri_leaf += 1,
+                    ProofKind::Winternitz => self.winternitz += 1,
+                }
+                self.detached += u64::from(detached);
+            }
+            Event::Passed => self.passed += 1,
+            Event::Refused { reason, forwarded } => {
+                self.refused[reason as usize] += 1;
+                self.monitored += u64::from(forwarded);
+            }
+            Event::Setup => self.setups += 1,
+            Event::BadRecord => self.bad_records += 1,
+        }
     }
+}
 
-    pub(crate) fn refuse(&mut self, reason: Reason, forwarded: bool) {
-        self.refused[reason as usize] += 1;
-        self.monitored += u64::from(forwarded);
-    }
+/// One thing that [`Counts`] counts.
+#[derive(Clone, Copy)]
+pub(crate) enum Event {
+    Proved { form: Form, detached: bool, st_num: Option<u64> },
+    Passed,
+    Refused { reason: Reason, forwarded: bool },
+    Setup,
+    BadRecord,
 }
 
 /// The state of a stream that is being signed.
@@ -122,10 +149,17 @@ pub(crate) struct History {
 }
 
 impl History {
-    pub(crate) fn refuse(&mut self, reason: Reason, forwarded: bool, now: Instant) {
-        self.counts.refuse(reason, forwarded);
-        if reason != Reason::Duplicate {
-            self.last_refusal = Some((reason, now));
+    pub(crate) fn add(&mut self, event: Event, now: Instant) {
+        self.counts.add(event);
+        match event {
+            Event::Proved { st_num, .. } => {
+                self.last_proved = Some(now);
+                self.last_st_num = st_num;
+            }
+            // A twin is no fault, and must not hide the last one.
+            Event::Refused { reason: Reason::Duplicate, .. } => {}
+            Event::Refused { reason, .. } => self.last_refusal = Some((reason, now)),
+            Event::Passed | Event::Setup | Event::BadRecord => {}
         }
     }
 

@@ -1,4 +1,4 @@
-//! Streams by identity and by slot, each with a timer.
+//! Streams by identity and by index, each with a timer.
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
@@ -12,10 +12,14 @@ use crate::limits::MAX_STREAMS;
 /// Timers are searched a group at a time, so that one that is due costs little among thousands.
 const GROUP: usize = 64;
 
+/// A stream's place in a [`Table`]. Another stream may get it once this one has been removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct StreamIndex(pub(crate) usize);
+
 pub(crate) struct Table<T> {
-    slots: BTreeMap<StreamId, usize>,
+    indices: BTreeMap<StreamId, StreamIndex>,
     entries: Vec<Option<T>>,
-    free: Vec<usize>,
+    free: Vec<StreamIndex>,
     /// Apart from the entries, so that finding the due ones reads little memory.
     timers: Vec<Instant>,
     /// For each group, no later than any of its timers.
@@ -27,7 +31,7 @@ pub(crate) struct Table<T> {
 impl<T> Default for Table<T> {
     fn default() -> Self {
         Self {
-            slots: BTreeMap::new(),
+            indices: BTreeMap::new(),
             entries: Vec::new(),
             free: Vec::new(),
             timers: Vec::new(),
@@ -38,56 +42,65 @@ impl<T> Default for Table<T> {
 }
 
 impl<T> Table<T> {
-    pub(crate) fn find(&self, stream: &StreamId) -> Option<usize> {
-        self.slots.get(stream).copied()
+    pub(crate) fn find(&self, stream: &StreamId) -> Option<StreamIndex> {
+        self.indices.get(stream).copied()
     }
 
-    pub(crate) fn get(&self, slot: usize) -> Option<&T> {
-        self.entries.get(slot)?.as_ref()
+    pub(crate) fn find_mut(&mut self, stream: &StreamId) -> Option<&mut T> {
+        self.get_mut(self.find(stream)?)
     }
 
-    pub(crate) fn get_mut(&mut self, slot: usize) -> Option<&mut T> {
-        self.entries.get_mut(slot)?.as_mut()
+    pub(crate) fn get(&self, index: StreamIndex) -> Option<&T> {
+        self.entries.get(index.0)?.as_ref()
+    }
+
+    pub(crate) fn get_mut(&mut self, index: StreamIndex) -> Option<&mut T> {
+        self.entries.get_mut(index.0)?.as_mut()
     }
 
     /// In the order of their identities, from the one that follows `stream` or else from the first.
     pub(crate) fn after(&self, stream: Option<StreamId>) -> impl Iterator<Item = &T> {
         let start = stream.map_or(Bound::Unbounded, Bound::Excluded);
-        self.slots.range((start, Bound::Unbounded)).filter_map(|(_, &slot)| self.get(slot))
+        self.indices.range((start, Bound::Unbounded)).filter_map(|(_, &index)| self.get(index))
     }
 
-    /// One more than the highest slot.
-    pub(crate) fn end(&self) -> usize {
-        self.entries.len()
+    /// Every index that has been given out, also those that are free again.
+    pub(crate) fn all_indices(&self) -> impl ExactSizeIterator<Item = StreamIndex> + use<T> {
+        (0..self.entries.len()).map(StreamIndex)
     }
 
     pub(crate) fn is_full(&self) -> bool {
-        self.slots.len() >= MAX_STREAMS
+        self.indices.len() >= MAX_STREAMS
     }
 
     /// `stream` must not be in the table.
-    pub(crate) fn insert(&mut self, stream: StreamId, entry: impl FnOnce(usize) -> T) -> usize {
-        let slot = self.free.pop().unwrap_or_else(|| {
+    pub(crate) fn insert(
+        &mut self,
+        stream: StreamId,
+        entry: impl FnOnce(StreamIndex) -> T,
+    ) -> StreamIndex {
+        let index = self.free.pop().unwrap_or_else(|| {
             self.entries.push(None);
             self.timers.push(Instant::NEVER);
             self.groups.resize(self.timers.len().div_ceil(GROUP), Instant::NEVER);
-            self.entries.len() - 1
+            StreamIndex(self.entries.len() - 1)
         });
-        self.entries[slot] = Some(entry(slot));
-        self.slots.insert(stream, slot);
-        slot
+        self.entries[index.0] = Some(entry(index));
+        self.indices.insert(stream, index);
+        index
     }
 
     pub(crate) fn remove(&mut self, stream: &StreamId) -> Option<T> {
-        let slot = self.slots.remove(stream)?;
-        self.free.push(slot);
-        self.timers[slot] = Instant::NEVER;
-        self.entries[slot].take()
+        let index = self.indices.remove(stream)?;
+        self.free.push(index);
+        self.timers[index.0] = Instant::NEVER;
+        self.entries[index.0].take()
     }
 
-    pub(crate) fn set_timer(&mut self, slot: usize, at: Instant) {
-        self.timers[slot] = at;
-        self.groups[slot / GROUP] = self.groups[slot / GROUP].min(at);
+    pub(crate) fn set_timer(&mut self, index: StreamIndex, at: Instant) {
+        self.timers[index.0] = at;
+        let group = &mut self.groups[index.0 / GROUP];
+        *group = at.min(*group);
         self.earliest = self.earliest.min(at);
     }
 
@@ -95,8 +108,8 @@ impl<T> Table<T> {
         self.earliest
     }
 
-    /// Calls `tend` for each entry whose timer is due. It returns the entry's next timer.
-    pub(crate) fn tend_due(&mut self, now: Instant, mut tend: impl FnMut(&mut T) -> Instant) {
+    /// Calls `handle` for each entry whose timer is due. It returns the entry's next timer.
+    pub(crate) fn fire_timers(&mut self, now: Instant, mut handle: impl FnMut(&mut T) -> Instant) {
         if now < self.earliest {
             return;
         }
@@ -105,7 +118,7 @@ impl<T> Table<T> {
         for (group, (timers, entries)) in self.groups.iter_mut().zip(members) {
             if *group <= now {
                 for (timer, entry) in timers.iter_mut().zip(entries).filter(|(at, _)| **at <= now) {
-                    *timer = entry.as_mut().map_or(Instant::NEVER, &mut tend);
+                    *timer = entry.as_mut().map_or(Instant::NEVER, &mut handle);
                 }
                 *group = timers.iter().copied().fold(Instant::NEVER, Instant::min);
             }
@@ -122,16 +135,17 @@ mod tests {
 
     #[test]
     fn each_timer_fires_at_its_time_in_any_group() {
-        let (mut table, time) = (Table::default(), |appid| i64::from(appid) * 77 % 200);
+        let mut table = Table::default();
+        let time = |appid| i64::from(appid) * 77 % 200;
         for appid in 0..200 {
             let stream = StreamId::new(Kind::Sv, Destination::Mac([1; 6]), appid, b"").unwrap();
-            let slot = table.insert(stream, |_| appid);
-            table.set_timer(slot, Instant::from_nanos(time(appid)));
+            let index = table.insert(stream, |_| appid);
+            table.set_timer(index, Instant::from_nanos(time(appid)));
         }
         for now in 0..200 {
             assert_eq!(table.earliest(), Instant::from_nanos(now));
             let mut fired = Vec::new();
-            table.tend_due(table.earliest(), |&mut appid| {
+            table.fire_timers(table.earliest(), |&mut appid| {
                 fired.push(time(appid));
                 Instant::NEVER
             });

@@ -4,8 +4,8 @@
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use super::Shared;
 use super::job::AnswerTask;
+use super::shared::Shared;
 use crate::Instant;
 use crate::random::Random;
 use crate::time::ms;
@@ -22,6 +22,7 @@ pub(super) struct Answers {
     waiting: Vec<Challenge>,
     /// Challenges that found no room since the last answer.
     overflow: u64,
+    /// The earliest time for the next answer.
     next: Instant,
     /// When the bytes sent so far will have been paid for.
     paid: Instant,
@@ -29,12 +30,20 @@ pub(super) struct Answers {
     is_in_debt: bool,
     /// The most bytes that answering every stream has seemed to take.
     round: usize,
-    /// Whether an answer is being signed or sent, and if so whether it is still wanted.
-    signing: Option<bool>,
+    current: Current,
+}
+
+/// The one answer that may be under way, from its signing until it has been sent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Current {
+    None,
+    Wanted,
+    /// The key or the run has changed since it was made.
+    Outdated,
 }
 
 /// A signed answer on its way out, stream by stream.
-pub(super) struct Outgoing {
+pub(super) struct OutgoingAnswer {
     pub(super) answer: AnswerTask,
     /// How many of its streams have had it.
     pub(super) done: usize,
@@ -44,15 +53,14 @@ pub(super) struct Outgoing {
 
 impl Default for Answers {
     fn default() -> Self {
-        let (next, paid) = (Instant::LONG_AGO, Instant::LONG_AGO);
         Self {
             waiting: Vec::new(),
             overflow: 0,
-            next,
-            paid,
+            next: Instant::LONG_AGO,
+            paid: Instant::LONG_AGO,
             is_in_debt: false,
             round: 0,
-            signing: None,
+            current: Current::None,
         }
     }
 }
@@ -73,11 +81,17 @@ impl Answers {
     /// For a new key or run.
     pub(super) fn forget(&mut self) {
         self.waiting.clear();
-        self.signing = self.signing.map(|_| false);
+        if self.current == Current::Wanted {
+            self.current = Current::Outdated;
+        }
     }
 
     pub(super) fn deadline(&self) -> Instant {
-        if self.waiting.is_empty() || self.signing.is_some() { Instant::NEVER } else { self.next }
+        if self.waiting.is_empty() || self.current != Current::None {
+            Instant::NEVER
+        } else {
+            self.next
+        }
     }
 
     pub(super) fn next_task(&mut self, now: Instant, shared: &mut Shared) -> Option<AnswerTask> {
@@ -89,14 +103,17 @@ impl Answers {
             let place = shared.random.below(self.waiting.len() as u64);
             self.waiting.swap_remove(place as usize);
         }
-        (self.next, self.signing, self.overflow) = (now + INTERVAL, Some(true), 0);
+        self.next = now + INTERVAL;
+        self.current = Current::Wanted;
+        self.overflow = 0;
         let batch = self.waiting.drain(..self.waiting.len().min(MAX_ECHOES));
         let mut streams: Vec<_> =
             batch.as_slice().iter().map(|challenge| challenge.stream).collect();
         streams.sort_unstable();
         streams.dedup();
+        let key = shared.config.key.clone();
         // Rounded up: a later time here can only make frames look older.
-        let (key, time) = (shared.config.key.clone(), shared.run_time(now).plus(1));
+        let time = shared.run_time(now).plus(1);
         let body =
             Answer::body(key.id(), shared.run, time, batch.map(|challenge| challenge.echo()));
         Some(AnswerTask::new(key, body, streams))
@@ -104,12 +121,12 @@ impl Answers {
 
     /// Whether the answer that has come back is of the present key and run.
     pub(super) fn is_wanted(&self) -> bool {
-        self.signing == Some(true)
+        self.current == Current::Wanted
     }
 
     /// Lets the next answer be made.
     pub(super) fn finish(&mut self) {
-        self.signing = None;
+        self.current = Current::None;
     }
 
     /// Pays for the `bytes` of an answer. One to every stream would take `round` bytes.
@@ -119,6 +136,51 @@ impl Answers {
         self.round = self.round.max(round);
         let credit = time(BURST_BYTES) + 2 * time(self.round);
         let pause = (self.paid - now).saturating_sub(credit);
-        (self.next, self.is_in_debt) = (self.next.max(now + pause), pause > INTERVAL);
+        self.next = self.next.max(now + pause);
+        self.is_in_debt = pause > INTERVAL;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use getrandom::SysRng;
+
+    use super::*;
+    use crate::PublisherConfig;
+    use crate::fixtures::{at, challenge, signing_key};
+
+    fn shared() -> Shared {
+        Shared::new(PublisherConfig::new(signing_key(1)), Random::new(&mut SysRng).unwrap(), at(0))
+    }
+
+    /// Answers one challenge at 0 with `bytes`, and returns when another could be answered.
+    fn next_after(bytes: usize) -> Instant {
+        let shared = &mut shared();
+        let mut answers = Answers::default();
+        answers.add(challenge(1), &mut shared.random);
+        assert!(answers.next_task(at(0), shared).is_some());
+        answers.charge(bytes, 0, at(0));
+        answers.finish();
+        answers.add(challenge(2), &mut shared.random);
+        answers.deadline()
+    }
+
+    #[test]
+    fn answers_are_10_ms_apart_and_past_a_burst_take_20_mbit_s() {
+        assert_eq!(next_after(BURST_BYTES), at(10));
+        assert_eq!(next_after(BURST_BYTES + 2_500_000), at(1000));
+    }
+
+    #[test]
+    fn challenges_that_come_after_a_flood_have_their_chance() {
+        let shared = &mut shared();
+        let mut answers = Answers::default();
+        for nonce in [1, 2] {
+            (0..1000).for_each(|_| answers.add(challenge(nonce), &mut shared.random));
+        }
+        // Half of 256 are expected, with a standard deviation of 8.
+        let late = answers.waiting.iter().filter(|challenge| challenge.nonce[0] == 2).count();
+        assert_eq!(answers.waiting.len(), MAX_WAITING);
+        assert!((64..192).contains(&late), "{late}");
     }
 }

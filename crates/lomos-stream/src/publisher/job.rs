@@ -4,13 +4,13 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::fmt;
 
-use lomos_core::{Building, Setup, TriLeafTree, WinternitzTree};
+use lomos_core::Setup;
 use lomos_goose::StreamId;
 use rand_core::TryCryptoRng;
 
-use super::shape::Shape;
+use crate::construction::{GrowingTrees, Shape, Trees};
 use crate::keys::MAX_SIGNATURE;
-use crate::wire::Terms;
+use crate::wire::SetupContext;
 use crate::{Class, SigningKey};
 
 /// Work from [`Publisher::next_job`](crate::Publisher::next_job), to be run on any thread.
@@ -20,7 +20,7 @@ pub struct PublisherJob(pub(super) Task);
 #[expect(clippy::large_enum_variant, reason = "boxing would allocate on the frame thread")]
 pub(super) enum Task {
     Build(Build),
-    Wipe(Option<Trees>),
+    Wipe(Option<SignedTrees>),
     Answer(AnswerTask),
 }
 
@@ -67,102 +67,85 @@ impl fmt::Debug for PublisherJob {
 }
 
 /// A setup's secrets and its record. They travel together, so the frame thread frees nothing.
-pub(super) struct Trees {
-    pub(super) shape: Shape,
-    pub(super) tri_leaf: Option<TriLeafTree<16, Vec<u8>>>,
-    pub(super) winternitz: Option<WinternitzTree<Vec<u8>>>,
+pub(super) struct SignedTrees {
+    pub(super) trees: Trees,
     pub(super) record: Vec<u8>,
 }
 
-impl Trees {
-    pub(super) fn is_used(&self) -> bool {
-        self.tri_leaf.as_ref().is_some_and(|tree| tree.position() > 0)
-            || self.winternitz.as_ref().is_some_and(|tree| tree.position() > 0)
-    }
-}
-
+/// Building the trees of one setup, and signing it.
 pub(super) struct Build {
-    pub(super) key: SigningKey,
+    key: SigningKey,
     pub(super) stream: StreamId,
-    pub(super) terms: Terms,
-    pub(super) shape: Shape,
-    /// At first, spent trees whose memory can serve again; once `is_done`, the new ones.
-    pub(super) trees: Option<Trees>,
-    pub(super) growing: Option<Growing>,
-    pub(super) is_done: bool,
+    pub(super) context: SetupContext,
+    shape: Shape,
+    stage: Stage,
 }
 
-/// A setup's trees while they are being built.
-pub(super) struct Growing {
-    tri_leaf: Option<Building<TriLeafTree<16, Vec<u8>>>>,
-    winternitz: Option<Building<WinternitzTree<Vec<u8>>>>,
+enum Stage {
+    /// It has not started, or has failed. It may have spent trees, whose memory can serve again.
+    Ordered(Option<SignedTrees>),
+    Growing(GrowingTrees),
+    Signed(SignedTrees),
 }
 
 impl Build {
-    /// Returns whether the setup is done.
+    pub(super) fn new(
+        key: SigningKey,
+        stream: StreamId,
+        context: SetupContext,
+        shape: Shape,
+        spent: Option<SignedTrees>,
+    ) -> Self {
+        Self { key, stream, context, shape, stage: Stage::Ordered(spent) }
+    }
+
+    pub(super) fn is_signed(&self) -> bool {
+        matches!(self.stage, Stage::Signed(_))
+    }
+
+    /// The new trees if it [is signed](Self::is_signed), and else any spent ones that it still has.
+    pub(super) fn into_trees(self) -> Option<SignedTrees> {
+        match self.stage {
+            Stage::Ordered(spent) => spent,
+            Stage::Growing(_) => None,
+            Stage::Signed(signed) => Some(signed),
+        }
+    }
+
+    /// Returns whether the setup is signed.
     fn step(
         &mut self,
         blocks: usize,
         rng: &mut (impl TryCryptoRng + ?Sized),
     ) -> Result<bool, lomos_core::Error> {
-        if self.is_done {
-            return Ok(true);
-        }
-        let Some(mut growing) = self.growing.take() else {
-            self.growing = Some(self.start(rng)?);
-            return Ok(false);
+        self.stage = match core::mem::replace(&mut self.stage, Stage::Ordered(None)) {
+            Stage::Ordered(spent) => {
+                let spent = spent.map(|spent| spent.trees);
+                Stage::Growing(GrowingTrees::start(self.shape, spent, rng)?)
+            }
+            Stage::Growing(grown) if grown.is_complete() => {
+                Stage::Signed(self.sign(grown.finish())?)
+            }
+            Stage::Growing(mut growing) => {
+                growing.step(blocks);
+                Stage::Growing(growing)
+            }
+            signed @ Stage::Signed(_) => signed,
         };
-        if let Some(tree) = growing.tri_leaf.as_mut().filter(|tree| !tree.is_complete()) {
-            tree.step(blocks);
-        } else if let Some(tree) = growing.winternitz.as_mut().filter(|tree| !tree.is_complete()) {
-            tree.step(blocks);
-        } else {
-            return self.sign(growing).map(|()| true);
-        }
-        self.growing = Some(growing);
-        Ok(false)
+        Ok(self.is_signed())
     }
 
-    fn start(
-        &mut self,
-        rng: &mut (impl TryCryptoRng + ?Sized),
-    ) -> Result<Growing, lomos_core::Error> {
-        let shape = self.shape;
-        if let Some(spent) = self.trees.take().filter(|spent| spent.shape == shape) {
-            return Ok(Growing {
-                tri_leaf: spent.tri_leaf.map(|tree| tree.renew(rng)).transpose()?,
-                winternitz: spent.winternitz.map(|tree| tree.renew(rng)).transpose()?,
-            });
-        }
-        let tri_leaf = |height| {
-            TriLeafTree::start(height, vec![0; TriLeafTree::<16>::storage_len(height)], rng)
-        };
-        let tri_leaf = shape.tri_leaf.map(tri_leaf).transpose()?;
-        let winternitz = |height| {
-            WinternitzTree::start(height, vec![0; WinternitzTree::storage_len(height)], rng)
-        };
-        Ok(Growing { tri_leaf, winternitz: shape.winternitz.map(winternitz).transpose()? })
-    }
-
-    fn sign(&mut self, grown: Growing) -> Result<(), lomos_core::Error> {
-        let (tri_leaf, winternitz) =
-            (grown.tri_leaf.map(Building::finish), grown.winternitz.map(Building::finish));
-        let commitments = [
-            tri_leaf.as_ref().map(TriLeafTree::commitment),
-            winternitz.as_ref().map(WinternitzTree::commitment),
-        ];
+    fn sign(&self, trees: Trees) -> Result<SignedTrees, lomos_core::Error> {
         let mut context = [0; _];
-        let setup = Setup::new(self.terms.write(self.key.algorithm, &self.stream, &mut context));
-        let setup =
-            commitments.into_iter().flatten().fold(setup.with_key_id(self.key.id().0), Setup::with);
-        let mut buffer = vec![0; Setup::OVERHEAD + Terms::MAX_LEN + MAX_SIGNATURE];
+        let context = self.context.write(self.key.algorithm, &self.stream, &mut context);
+        let setup = trees.commit(Setup::new(context).with_key_id(self.key.id().0));
+        let mut buffer = vec![0; Setup::OVERHEAD + SetupContext::MAX_LEN + MAX_SIGNATURE];
         let record = setup.sign(&*self.key.signer, &mut buffer)?.into();
-        self.trees = Some(Trees { shape: self.shape, tri_leaf, winternitz, record });
-        self.is_done = true;
-        Ok(())
+        Ok(SignedTrees { trees, record })
     }
 }
 
+/// Signing one answer to the challenges for some streams.
 pub(super) struct AnswerTask {
     key: SigningKey,
     /// The body, and then its signature.
@@ -176,6 +159,7 @@ impl AnswerTask {
         Self { key, record: body, is_signed: false, streams }
     }
 
+    /// `None` if the job has not been run, or the key has failed to sign.
     pub(super) fn record(&self) -> Option<&[u8]> {
         self.is_signed.then_some(&self.record)
     }

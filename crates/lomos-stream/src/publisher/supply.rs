@@ -7,10 +7,11 @@ use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use super::job::Trees;
-use super::shape::{Shape, Sizer};
+use super::job::SignedTrees;
+use super::sizer::Sizer;
+use crate::construction::{Shape, Trees};
 use crate::time::ms;
-use crate::wire::{Baseline, MAX_SETUPS, Terms};
+use crate::wire::{Baseline, MAX_SETUPS, SetupContext};
 use crate::{Class, Instant};
 
 pub(super) const TICK_BITS: u8 = 8;
@@ -24,22 +25,39 @@ const RETIRE_AGE: Duration = Duration::from_secs(60);
 const ANNOUNCEMENTS: [Duration; 4] = [ms(0), ms(2), ms(6), ms(14)];
 /// How often the setup in use is repeated.
 const REPEAT: Duration = ms(1000);
-/// All setups are repeated at most twice in this time.
-const RECITE_INTERVAL: Duration = ms(40);
-/// For this long a used setup is still repeated, as a verifier may hold frames that need it.
-const AFTERLIFE: Duration = ms(1000);
+/// All setups together are repeated at most twice in this time, since a challenge asks for that.
+const REPEAT_ALL_INTERVAL: Duration = ms(40);
+/// For this long a retired setup is repeated with them, as a verifier may hold frames that need it.
+const REPEAT_RETIRED: Duration = ms(1000);
 
-pub(super) struct Prepared {
-    pub(super) terms: Terms,
-    pub(super) trees: Trees,
-    pub(super) created: Instant,
+/// A setup that has been built and signed.
+pub(super) struct ReadySetup {
+    pub(super) context: SetupContext,
+    signed: SignedTrees,
+    /// When its build was handed out. Its age counts from then.
+    pub(super) ordered: Instant,
+    /// When its build came back.
     received: Instant,
+    /// How many of its [`ANNOUNCEMENTS`] have been made.
     announced: usize,
 }
 
-impl Prepared {
-    pub(super) fn new(terms: Terms, trees: Trees, created: Instant, now: Instant) -> Self {
-        Self { terms, trees, created, received: now, announced: 0 }
+impl ReadySetup {
+    pub(super) fn new(
+        context: SetupContext,
+        signed: SignedTrees,
+        ordered: Instant,
+        now: Instant,
+    ) -> Self {
+        Self { context, signed, ordered, received: now, announced: 0 }
+    }
+
+    pub(super) fn trees(&self) -> &Trees {
+        &self.signed.trees
+    }
+
+    pub(super) fn trees_mut(&mut self) -> &mut Trees {
+        &mut self.signed.trees
     }
 
     pub(super) fn is_announced(&self) -> bool {
@@ -53,38 +71,32 @@ impl Prepared {
     /// Makes the announcements that are due by `until`.
     pub(super) fn announce(&mut self, until: Instant, send: &mut dyn FnMut(&[u8])) {
         while !self.is_announced() && self.next_announcement() <= until {
-            send(&self.trees.record);
+            send(&self.signed.record);
             self.announced += 1;
         }
     }
 
-    /// Whether it counts towards the reserve.
+    /// Whether it counts towards the reserve: it is young, and has the `baseline` if one is wanted.
     fn is_wanted(&self, baseline: Option<Baseline>, now: Instant) -> bool {
         let fits =
-            |wanted| self.terms.baseline.is_some_and(|own| own.difference(&wanted).is_some());
-        now < self.created + REPLACE_AGE && baseline.is_none_or(fits)
-    }
-
-    pub(super) fn has_room_for_a_digest(&self) -> bool {
-        match (&self.trees.winternitz, &self.trees.tri_leaf) {
-            (Some(tree), _) => tree.remaining() > 0,
-            (None, tree) => tree.as_ref().is_some_and(|tree| tree.proof_len(usize::MAX).is_ok()),
-        }
+            |wanted| self.context.baseline.is_some_and(|own| own.difference(&wanted).is_some());
+        now < self.ordered + REPLACE_AGE && baseline.is_none_or(fits)
     }
 }
 
 pub(super) struct Supply {
-    pub(super) setups: VecDeque<Prepared>,
+    pub(super) setups: VecDeque<ReadySetup>,
     /// Trees to be built over or wiped.
-    pub(super) spent: Vec<Trees>,
+    pub(super) spent: Vec<SignedTrees>,
     pub(super) sizer: Sizer,
+    /// When the setup in use was last repeated.
     repeated: Instant,
     /// The records of the last used setups, and when each was retired.
     retired: VecDeque<(Vec<u8>, Instant)>,
-    /// The last two recitals, the earlier first.
-    recited: [Instant; 2],
-    /// The class to send the next recital with, if one is wanted.
-    wanted_recital: Option<Class>,
+    /// The last two times that all setups were repeated, the earlier first.
+    repeated_all: [Instant; 2],
+    /// The class to repeat them all in, if that has been asked for.
+    repeat_all_as: Option<Class>,
 }
 
 impl Supply {
@@ -95,45 +107,49 @@ impl Supply {
             sizer,
             repeated: Instant::LONG_AGO,
             retired: VecDeque::with_capacity(MAX_SETUPS),
-            recited: [Instant::LONG_AGO; 2],
-            wanted_recital: None,
+            repeated_all: [Instant::LONG_AGO; 2],
+            repeat_all_as: None,
         }
     }
 
-    pub(super) fn bytes(&self) -> usize {
-        self.setups.iter().map(|setup| setup.trees.shape.bytes()).sum()
+    pub(super) fn ready_bytes(&self) -> usize {
+        self.setups.iter().map(|setup| setup.trees().storage_len()).sum()
+    }
+
+    pub(super) fn spent_bytes(&self) -> usize {
+        self.spent.iter().map(|spent| spent.trees.storage_len()).sum()
     }
 
     /// Gives up every setup, for a new key or run.
     pub(super) fn clear(&mut self) {
-        self.spent.extend(self.setups.drain(..).map(|setup| setup.trees));
+        self.spent.extend(self.setups.drain(..).map(|setup| setup.signed));
         self.retired.clear();
     }
 
+    /// Retires the `count` lowest setups.
     pub(super) fn retire(&mut self, count: usize, now: Instant) {
-        for Prepared { mut trees, .. } in self.setups.drain(..count) {
-            if trees.is_used() {
+        for ReadySetup { mut signed, .. } in self.setups.drain(..count) {
+            if signed.trees.is_used() {
                 // The record that gives way leaves with the trees, to be freed elsewhere.
                 let is_full = self.retired.len() == MAX_SETUPS;
                 let oldest = self.retired.pop_front_if(|_| is_full).map(|(record, _)| record);
-                let record = core::mem::replace(&mut trees.record, oldest.unwrap_or_default());
+                let record = core::mem::replace(&mut signed.record, oldest.unwrap_or_default());
                 self.retired.push_back((record, now));
             }
-            self.spent.push(trees);
+            self.spent.push(signed);
         }
     }
 
     pub(super) fn retire_expired(&mut self, now: Instant) {
-        self.retire(
-            self.setups.iter().take_while(|setup| setup.created + RETIRE_AGE <= now).count(),
-            now,
-        );
+        let expired = self.setups.iter().take_while(|setup| setup.ordered + RETIRE_AGE <= now);
+        self.retire(expired.count(), now);
     }
 
-    /// Retires what has been replaced, and returns whether a setup of `shape` should be built.
+    /// Retires what is used up or has been replaced. Returns whether a setup of `shape` should be
+    /// built, to have `reserve` of them ready.
     pub(super) fn rotate(
         &mut self,
-        depth: usize,
+        reserve: usize,
         shape: Shape,
         baseline: Option<Baseline>,
         now: Instant,
@@ -141,16 +157,19 @@ impl Supply {
         self.retire_expired(now);
         loop {
             let wanted = self.setups.iter().filter(|setup| setup.is_wanted(baseline, now));
-            let ready = wanted.clone().filter(|setup| setup.is_announced()).count();
-            let is_short = wanted.count() < depth;
+            let announced = wanted.clone().filter(|setup| setup.is_announced()).count();
+            let is_short = wanted.count() < reserve;
             let has_room = self.setups.len() < MAX_SETUPS
-                && self.bytes() + shape.bytes() <= self.sizer.max_bytes;
+                && self.ready_bytes() + shape.storage_len() <= self.sizer.profile.max_ready_bytes;
             let Some(front) = self.setups.front() else { return true };
-            let has_successor = self.setups.get(1).is_some_and(Prepared::is_announced);
+            // An unwanted setup can still take a burst. It stays until its replacements are known
+            // to verifiers, or until they need its room.
+            let has_successor = self.setups.get(1).is_some_and(ReadySetup::is_announced);
             let is_replaced = !front.is_wanted(baseline, now)
                 && has_successor
-                && (ready >= depth || is_short && !has_room);
-            if !is_replaced && front.has_room_for_a_digest() {
+                && (announced >= reserve || is_short && !has_room);
+            let is_used_up = front.trees().digest_proof_len().is_none();
+            if !is_replaced && !is_used_up {
                 return is_short && has_room;
             }
             self.retire(1, now);
@@ -159,30 +178,32 @@ impl Supply {
 
     /// Asks for every setup to be announced again, for a verifier that may have none. Returns how
     /// many bytes that adds to what was due already.
-    pub(super) fn recite(&mut self, class: Class, now: Instant) -> usize {
-        let earlier = self.wanted_recital;
-        self.wanted_recital = Some(earlier.map_or(class, |earlier| earlier.min(class)));
-        if earlier.is_some() { 0 } else { self.recital(now).map(Vec::len).sum() }
+    pub(super) fn request_repeat_of_all(&mut self, class: Class, now: Instant) -> usize {
+        let earlier = self.repeat_all_as;
+        self.repeat_all_as = Some(earlier.map_or(class, |earlier| earlier.min(class)));
+        if earlier.is_some() { 0 } else { self.all_records(now).map(Vec::len).sum() }
     }
 
-    fn recital(&self, now: Instant) -> impl Iterator<Item = &Vec<u8>> {
-        let lately = self.retired.iter().filter(move |&&(_, retired)| now - retired < AFTERLIFE);
+    fn all_records(&self, now: Instant) -> impl Iterator<Item = &Vec<u8>> {
+        let lately =
+            self.retired.iter().filter(move |&&(_, retired)| now - retired < REPEAT_RETIRED);
         let announced = self.setups.iter().filter(|setup| setup.announced > 0);
-        lately.map(|(record, _)| record).chain(announced.map(|setup| &setup.trees.record))
+        lately.map(|(record, _)| record).chain(announced.map(|setup| &setup.signed.record))
     }
 
-    /// Sends what is due. All but a recital goes with the stream's `own` class.
+    /// Sends what is due. It goes in the stream's `own` class, unless a repeat of all setups was
+    /// asked for in another.
     pub(super) fn announce(
         &mut self,
         own: Class,
         now: Instant,
         send: &mut dyn FnMut(&[u8], Class),
     ) {
-        let may_recite = self.recited[0] + RECITE_INTERVAL <= now;
-        if let Some(class) = self.wanted_recital.take_if(|_| may_recite) {
-            self.recital(now).for_each(|record| send(record, class));
-            self.recited = [self.recited[1], now];
-            // A recital in a lower class may be lost to an overload, so it is no repeat.
+        let may_repeat_all = self.repeated_all[0] + REPEAT_ALL_INTERVAL <= now;
+        if let Some(class) = self.repeat_all_as.take_if(|_| may_repeat_all) {
+            self.all_records(now).for_each(|record| send(record, class));
+            self.repeated_all = [self.repeated_all[1], now];
+            // In a lower class they may be lost to an overload, so the usual repeat stays due.
             if class == own {
                 self.repeated = now;
             }
@@ -190,7 +211,7 @@ impl Supply {
         let send = &mut |record: &[u8]| send(record, own);
         if let Some(front) = self.setups.front().filter(|_| self.repeated + REPEAT <= now) {
             if front.is_announced() {
-                send(&front.trees.record);
+                send(&front.signed.record);
             }
             self.repeated = now;
         }
@@ -199,9 +220,10 @@ impl Supply {
 
     /// When something may be due next. Ages are looked at with each repeat.
     pub(super) fn deadline(&self) -> Instant {
-        let recital =
-            self.wanted_recital.map_or(Instant::NEVER, |_| self.recited[0] + RECITE_INTERVAL);
+        let all = self
+            .repeat_all_as
+            .map_or(Instant::NEVER, |_| self.repeated_all[0] + REPEAT_ALL_INTERVAL);
         let repeat = if self.setups.is_empty() { Instant::NEVER } else { self.repeated + REPEAT };
-        self.setups.iter().map(Prepared::next_announcement).fold(recital.min(repeat), Instant::min)
+        self.setups.iter().map(ReadySetup::next_announcement).fold(all.min(repeat), Instant::min)
     }
 }

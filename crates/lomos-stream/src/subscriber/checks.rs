@@ -1,90 +1,32 @@
-//! Signature checks: the queues in which records wait for one, and the job that makes it.
+//! The queues in which records wait for a signature check, and each peer's share of them.
+//!
+//! A check costs as much as hundreds of frames, and anyone can send a record. So forgeries are
+//! checked at a bounded rate, and a setup that shows its ticket goes ahead of them all.
 
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
-use core::fmt;
 use core::time::Duration;
 
-use lomos_core::VerifiedSetup;
-
-use super::run::Known;
+use super::job::{Outcome, PeerId, RequestId, SubscriberJob};
+use crate::codec::short_hash;
 use crate::time::ms;
-use crate::wire::{self, Answer, MAX_SETUPS, Terms, Type};
+use crate::wire::{MAX_SETUPS, Type};
 use crate::{Class, Instant, Turns, VerifyingKey};
 
-/// Checks are handed out only as they can start, so that one with a ticket can overtake.
+/// At most this many checks run at once. The rest stay queued, so that one with a ticket can
+/// overtake them.
 const MAX_RUNNING: usize = 2;
 const MAX_QUEUED_BYTES: usize = 3 << 20;
 /// Each peer may have this many useless checks in a burst, and then one an interval.
 const BURST: u32 = 16;
 const INTERVAL: Duration = ms(50);
 
-/// A signature check from [`Subscriber::next_job`](crate::Subscriber::next_job), to be run on any thread.
-#[must_use = "a job must be run and given back"]
-pub struct SubscriberJob {
-    pub(super) owner: Owner,
-    pub(super) has_ticket: bool,
-    /// A trip's setup, or an answer, which may anchor any stream.
-    is_urgent: bool,
-    pub(super) arrived: Instant,
-    pub(super) record: Vec<u8>,
-    /// Of the whole record, so that a forged signature cannot stand in for the genuine one.
-    fingerprint: [u8; 16],
-    key: VerifyingKey,
-    pub(super) verdict: Verdict,
-}
-
-#[expect(clippy::large_enum_variant, reason = "boxing would only move the allocation")]
-pub(super) enum Verdict {
-    Failed,
-    Setup(Known),
-    Answer,
-}
-
-/// The peer that a check is charged to.
-#[derive(Clone, Copy)]
-pub(super) struct Owner {
-    pub(super) slot: usize,
-    pub(super) serial: u64,
-    pub(super) class: Class,
-}
-
-impl SubscriberJob {
-    /// Does the work.
-    pub fn run(&mut self) {
-        self.verdict = self.check().unwrap_or(Verdict::Failed);
-    }
-
-    fn check(&self) -> Option<Verdict> {
-        let verifier = &*self.key.verifier;
-        if let (Type::Answer, reader) = Type::of(&self.record).ok()? {
-            let signature = Answer::read(reader).ok()?.signature;
-            let body = &self.record[..self.record.len() - signature.len()];
-            return verifier.verify(body, &signature.into()).ok().map(|()| Verdict::Answer);
-        }
-        let setup = VerifiedSetup::check(&self.record, verifier).ok()?;
-        let (_, _, terms) = Terms::read(setup.context()).ok()?;
-        let (tri_leaf, winternitz) = (setup.tri_leaf().ok(), setup.winternitz().ok());
-        Some(Verdict::Setup(Known { terms, tri_leaf, winternitz, record: Vec::new() }))
-    }
-
-    fn cost(&self) -> usize {
-        size_of::<Self>() + self.record.len()
-    }
-}
-
-impl fmt::Debug for SubscriberJob {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SubscriberJob").field("key", &self.key).finish_non_exhaustive()
-    }
-}
-
 /// Every stream's checks: those with a ticket first, and within each kind those for trips.
 #[derive(Default)]
 pub(super) struct Checks {
     with_ticket: VecDeque<SubscriberJob>,
     others: VecDeque<SubscriberJob>,
-    /// The memory of `others`. A stream bounds its own checks with tickets.
+    /// The memory of `others`. Each peer bounds its own checks with tickets.
     bytes: usize,
     running: usize,
     /// Shares `others` out, since anyone can fill that queue in a trip's name.
@@ -92,6 +34,15 @@ pub(super) struct Checks {
 }
 
 impl Checks {
+    fn push(&mut self, job: SubscriberJob) {
+        if job.request.has_ticket {
+            self.with_ticket.push_back(job);
+        } else {
+            self.bytes += job.memory();
+            self.others.push_back(job);
+        }
+    }
+
     pub(super) fn next(&mut self) -> Option<SubscriberJob> {
         if self.running == MAX_RUNNING {
             return None;
@@ -116,23 +67,25 @@ impl Checks {
             Class::Bulk => false,
         });
         let job = self.others.remove(urgent.filter(|_| turn == Some(Class::Trip)).unwrap_or(0))?;
-        self.bytes -= job.cost();
+        self.bytes -= job.memory();
         Some(job)
     }
 
-    pub(super) fn returned(&mut self) {
+    /// Lets another check be handed out.
+    pub(super) fn note_returned(&mut self) {
         self.running = self.running.saturating_sub(1);
     }
 
-    pub(super) fn retain(&mut self, keep: impl Fn(Owner) -> bool) {
-        self.with_ticket.retain(|job| keep(job.owner));
-        self.others.retain(|job| keep(job.owner));
-        self.bytes = self.others.iter().map(SubscriberJob::cost).sum();
+    /// Drops the queued checks of peers that are gone.
+    pub(super) fn retain(&mut self, exists: impl Fn(PeerId) -> bool) {
+        self.with_ticket.retain(|job| exists(job.peer));
+        self.others.retain(|job| exists(job.peer));
+        self.bytes = self.others.iter().map(SubscriberJob::memory).sum();
     }
 }
 
 /// What became of a request for a check.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Request {
     Queued,
     AlreadyQueued,
@@ -140,23 +93,21 @@ pub(super) enum Request {
 }
 
 /// One peer's share of the checks. Useful checks are refunded, so only forgeries are slowed.
-pub(super) struct Account {
-    pub(super) owner: Owner,
-    pending: Vec<([u8; 16], bool)>,
+pub(super) struct CheckQuota {
+    peer: PeerId,
+    class: Class,
+    /// The checks that are queued or running.
+    pending: Vec<RequestId>,
     debt: Debt,
 }
 
-impl Account {
-    pub(super) fn new(owner: Owner) -> Self {
-        Self {
-            owner,
-            pending: Vec::new(),
-            debt: Debt { owed: Duration::ZERO, as_of: Instant::LONG_AGO },
-        }
+impl CheckQuota {
+    pub(super) fn new(peer: PeerId, class: Class) -> Self {
+        Self { peer, class, pending: Vec::new(), debt: Debt::NONE }
     }
 
-    pub(super) fn tickets_pending(&self) -> usize {
-        self.pending.iter().filter(|&&(_, has_ticket)| has_ticket).count()
+    pub(super) fn pending_with_ticket(&self) -> usize {
+        self.pending.iter().filter(|request| request.has_ticket).count()
     }
 
     pub(super) fn request(
@@ -167,50 +118,46 @@ impl Account {
         checks: &mut Checks,
         now: Instant,
     ) -> Request {
-        let fingerprint = wire::short_hash(&[record]);
+        let request = RequestId { fingerprint: short_hash(&[record]), has_ticket };
         // A copy with a ticket may overtake the same record without one.
-        if self
-            .pending
-            .iter()
-            .any(|&(other, had_ticket)| other == fingerprint && had_ticket >= has_ticket)
-        {
+        let covers = |other: &RequestId| {
+            other.fingerprint == request.fingerprint && (other.has_ticket || !has_ticket)
+        };
+        if self.pending.iter().any(covers) {
             return Request::AlreadyQueued;
         }
-        if has_ticket {
-            if self.tickets_pending() >= MAX_SETUPS {
-                return Request::OverLimit;
-            }
-        } else {
-            let is_full = self.pending.len() - self.tickets_pending() >= BURST as usize
-                || checks.bytes > MAX_QUEUED_BYTES;
-            if is_full || !self.debt.charge(now) {
-                return Request::OverLimit;
-            }
+        if !self.take_share(has_ticket, checks, now) {
+            return Request::OverLimit;
         }
-        self.pending.push((fingerprint, has_ticket));
+        self.pending.push(request);
         let is_answer = matches!(Type::of(record), Ok((Type::Answer, _)));
-        let job = SubscriberJob {
-            owner: self.owner,
-            has_ticket,
-            is_urgent: is_answer || self.owner.class == Class::Trip,
+        checks.push(SubscriberJob {
+            peer: self.peer,
+            request,
+            is_urgent: is_answer || self.class == Class::Trip,
             arrived: now,
             record: record.into(),
-            fingerprint,
             key: key.clone(),
-            verdict: Verdict::Failed,
-        };
-        if has_ticket {
-            checks.with_ticket.push_back(job);
-        } else {
-            checks.bytes += job.cost();
-            checks.others.push_back(job);
-        }
+            outcome: Outcome::Failed,
+        });
         Request::Queued
     }
 
-    pub(super) fn settle(&mut self, job: &SubscriberJob, was_useful: bool, now: Instant) {
-        self.pending.retain(|&pending| pending != (job.fingerprint, job.has_ticket));
-        if was_useful && !job.has_ticket {
+    /// Whether there is room for one more check, which is then charged.
+    fn take_share(&mut self, has_ticket: bool, checks: &Checks, now: Instant) -> bool {
+        let with_ticket = self.pending_with_ticket();
+        if has_ticket {
+            return with_ticket < MAX_SETUPS;
+        }
+        let others = self.pending.len() - with_ticket;
+        let has_room = others < BURST as usize && checks.bytes <= MAX_QUEUED_BYTES;
+        has_room && self.debt.charge(now)
+    }
+
+    /// Takes note of a check that has come back.
+    pub(super) fn settle(&mut self, request: RequestId, was_useful: bool, now: Instant) {
+        self.pending.retain(|&pending| pending != request);
+        if was_useful && !request.has_ticket {
             self.debt.refund(now);
         }
     }
@@ -223,6 +170,8 @@ struct Debt {
 }
 
 impl Debt {
+    const NONE: Self = Self { owed: Duration::ZERO, as_of: Instant::LONG_AGO };
+
     /// Returns false, and charges nothing, past the burst.
     fn charge(&mut self, now: Instant) -> bool {
         self.work_off(now);
@@ -239,18 +188,68 @@ impl Debt {
     }
 
     fn work_off(&mut self, now: Instant) {
-        (self.owed, self.as_of) = (self.owed.saturating_sub(now - self.as_of), now);
+        self.owed = self.owed.saturating_sub(now - self.as_of);
+        self.as_of = now;
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::{at, verifying_key};
+    use crate::table::StreamIndex;
+
+    fn quota(serial: u64, class: Class) -> CheckQuota {
+        CheckQuota::new(PeerId { stream: StreamIndex(0), serial }, class)
+    }
+
+    /// How many of 100 records, each settled at once, get a check at time `now`.
+    fn checked(quota: &mut CheckQuota, are_useful: bool, now: Instant) -> usize {
+        let mut checks = Checks::default();
+        let key = verifying_key(1);
+        let is_checked = |&record: &u8| {
+            quota.request(&[record], &key, false, &mut checks, now);
+            let job = checks.next();
+            checks.note_returned();
+            job.map(|job| quota.settle(job.request, are_useful, now)).is_some()
+        };
+        (0..100).filter(is_checked).count()
+    }
+
+    #[test]
+    fn useless_checks_get_a_burst_and_then_twenty_a_second_and_useful_ones_are_free() {
+        let mut quota = quota(0, Class::Trip);
+        assert_eq!(checked(&mut quota, true, at(0)), 100);
+        assert_eq!(checked(&mut quota, false, at(0)), 16);
+        assert_eq!(checked(&mut quota, false, at(500)), 10);
+    }
+
+    #[test]
+    fn tickets_go_first_and_then_trips_and_a_copy_is_queued_once() {
+        let mut checks = Checks::default();
+        let mut samples = quota(0, Class::Sample);
+        let mut trips = quota(1, Class::Trip);
+        let mut request = |quota: &mut CheckQuota, record: &[u8], has_ticket| {
+            quota.request(record, &verifying_key(1), has_ticket, &mut checks, at(0))
+        };
+        request(&mut samples, b"sample", false);
+        request(&mut trips, b"trip", false);
+        request(&mut samples, b"ticket", true);
+        assert_eq!(request(&mut trips, b"trip", false), Request::AlreadyQueued);
+
+        let next = || {
+            checks.note_returned();
+            checks.next().map(|job| job.record)
+        };
+        let order: Vec<_> = core::iter::from_fn(next).collect();
+        assert_eq!(order, [&b"ticket"[..], b"trip", b"sample"]);
+    }
 
     #[test]
     fn a_clock_that_steps_back_neither_takes_nor_gives_credit() {
-        let (early, late) = (Instant::from_nanos(0), Instant::from_nanos(1 << 60));
-        let mut debt = Debt { owed: Duration::ZERO, as_of: Instant::LONG_AGO };
+        let early = Instant::from_nanos(0);
+        let late = Instant::from_nanos(1 << 60);
+        let mut debt = Debt::NONE;
         assert!(debt.charge(late));
         assert_eq!((0..100).filter(|_| debt.charge(early)).count(), BURST as usize - 1);
         assert!(debt.charge(early + INTERVAL));

@@ -1,57 +1,76 @@
-//! What a verifier keeps for one stream and one key: run, anchor, challenges, setups and mark.
+//! What a verifier keeps for one stream and one key, and the rules for its answers and setups.
+
+#[cfg(test)]
+mod tests;
 
 use alloc::vec::Vec;
 
 use lomos_goose::{Route, StreamId};
 
-use super::asking::Asking;
-use super::checks::{Account, Owner, Request};
-use super::run::{Anchor, Known, Proved, Run, Subject};
-use super::{Context, Shared};
-use crate::wire::{self, Answer, Challenge, Echo, Proof, RunId, Terms};
-use crate::{Claim, Class, Freshness, Instant, Output, Reason, SubscriberConfig, VerifyingKey};
+use super::challenges::Challenges;
+use super::checks::{CheckQuota, Request};
+use super::job::PeerId;
+use super::judge::{Anchor, SignerFacts, Timing};
+use super::run::{AcceptedSetup, Run};
+use super::shared::{Context, Shared};
+use crate::table::StreamIndex;
+use crate::wire::{self, Answer, Challenge, Echo, RunId, SetupContext};
+use crate::{Claim, Class, Freshness, Instant, Output, Reason, VerifyingKey, limits};
 
 /// Without challenges nothing says which run is live, so several are kept, each with its own mark.
 const MAX_ONE_WAY_RUNS: usize = 4;
 
 pub(super) struct Peer {
+    pub(super) id: PeerId,
     pub(super) key: VerifyingKey,
     /// With challenges, only the run that answered last.
     pub(super) runs: Vec<Run>,
     /// When the mark was made or last moved.
     pub(super) mark_time: Instant,
-    pub(super) asking: Asking,
-    pub(super) account: Account,
+    pub(super) challenges: Challenges,
+    pub(super) quota: CheckQuota,
     /// The run that was given up for the present one.
     former_run: Option<RunId>,
-    /// Until when other runs' setups are checked, because an answer that names another run is.
-    open_until: Instant,
+    /// Until when the setups of other runs are checked, because an answer from one is being checked.
+    other_runs_until: Instant,
     /// The stub of the ticket that the next setup should have.
-    expected: Option<[u8; 16]>,
+    expected_stub: Option<[u8; 16]>,
 }
 
 /// What a verified answer did.
-#[derive(PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub(super) enum Anchored {
     No,
     Yes,
     /// It took the verifier back to the run that it had left, so both runs are alive.
-    Flipped,
+    BackInFormerRun,
 }
 
 impl Peer {
-    pub(super) fn new(key: VerifyingKey, slot: usize, class: Class, shared: &mut Shared) -> Self {
-        shared.next_serial += 1;
+    pub(super) fn new(
+        key: VerifyingKey,
+        stream: StreamIndex,
+        class: Class,
+        shared: &mut Shared,
+    ) -> Self {
+        shared.peers_made += 1;
+        let id = PeerId { stream, serial: shared.peers_made };
         Self {
+            id,
             key,
             runs: Vec::new(),
-            mark_time: shared.since,
-            asking: Asking::new(),
-            account: Account::new(Owner { slot, serial: shared.next_serial, class }),
+            mark_time: shared.configured_at,
+            challenges: Challenges::new(),
+            quota: CheckQuota::new(id, class),
             former_run: None,
-            open_until: Instant::LONG_AGO,
-            expected: None,
+            other_runs_until: Instant::LONG_AGO,
+            expected_stub: None,
         }
+    }
+
+    /// Whether a signature by this key has verified for this stream.
+    pub(super) fn is_authenticated(&self) -> bool {
+        !self.runs.is_empty()
     }
 
     pub(super) fn run(&self, id: RunId) -> Option<&Run> {
@@ -62,193 +81,168 @@ impl Peer {
         self.runs.iter_mut().find(|run| run.id == id)
     }
 
-    /// What is missing, and may still come, before a proof with this claim can be judged.
-    pub(super) fn lacks(
-        &self,
-        claim: &Claim,
-        config: &SubscriberConfig,
-        now: Instant,
-    ) -> Option<Reason> {
-        match self.run(claim.run) {
-            None if config.freshness != Freshness::Challenge => Some(Reason::NoSetup),
-            None if self.runs.is_empty() => Some(Reason::NoAnchor),
-            None => Some(Reason::OtherRun),
-            Some(run) if !run.is_anchored(config, now) => Some(Reason::NoAnchor),
-            Some(run) => run.wants(claim.setup, config.freshness).then_some(Reason::NoSetup),
+    /// The run whose mark is about to move, since one of its frames is being delivered.
+    pub(super) fn run_for_delivery(&mut self, id: RunId, now: Instant) -> Option<&mut Run> {
+        self.mark_time = now;
+        self.run_mut(id)
+    }
+
+    /// What the judge needs for a proof with this claim.
+    pub(super) fn facts(&self, claim: &Claim, freshness: Freshness) -> SignerFacts<'_> {
+        SignerFacts {
+            run: self.run(claim.run).map(|run| run.facts(claim.setup, freshness)),
+            has_a_run: !self.runs.is_empty(),
+            mark_time: self.mark_time,
         }
     }
 
-    /// Checks a proof for which nothing is [lacking](Self::lacks). It changes nothing.
-    pub(super) fn authenticate(
-        &self,
-        proof: &Proof<'_>,
-        subject: Subject<'_>,
-    ) -> Result<(Proved, [u8; 32]), Reason> {
-        let setup = self.run(proof.claim.run).and_then(|run| run.setup(proof.claim.setup));
-        setup.ok_or(Reason::Replayed)?.authenticate(proof, subject)
-    }
-
-    pub(super) fn admits(
-        &self,
-        proved: &Proved,
-        config: &SubscriberConfig,
-        now: Instant,
-    ) -> Result<(), Reason> {
-        self.run(proved.claim.run).ok_or(Reason::OtherRun)?.admits(
-            proved,
-            self.mark_time,
-            config,
-            now,
-        )
-    }
-
-    pub(super) fn accept(&mut self, proved: &Proved, freshness: Freshness, now: Instant) {
-        self.mark_time = now;
-        self.run_mut(proved.claim.run)
-            .into_iter()
-            .for_each(|run| run.accept(proved, freshness, now));
-    }
-
-    pub(super) fn prompt(&mut self, route: Route, context: &Context<'_, '_>) {
-        if context.shared.config.freshness == Freshness::Challenge {
-            self.asking.prompt(route, &context.shared.config, context.now);
+    /// Challenges the signer, if this verifier can, because of traffic that came by `route`.
+    pub(super) fn prompt(&mut self, route: Route, timing: Timing, now: Instant) {
+        if timing.freshness == Freshness::Challenge {
+            self.challenges.start_prompted(route, timing, now);
         }
     }
 
     /// Sends the challenges that are due. `route` is how the stream is known to come.
-    pub(super) fn challenge(
+    pub(super) fn send_challenges(
         &mut self,
         stream: &StreamId,
         route: Option<Route>,
         context: &mut Context<'_, '_>,
     ) {
-        let Shared { config, random, .. } = &mut *context.shared;
-        for route in self.asking.due(route, config, context.now).into_iter().flatten() {
-            let handle = self.account.owner.slot as u32;
-            let challenge =
-                Challenge { key: self.key.id(), stream: *stream, handle, nonce: random.bytes() };
-            self.asking.sent(challenge.echo(), context.now);
-            let back = route.back(config.network.mac, config.network.addresses.iter().copied());
-            let emit = &mut |frame: &[u8]| {
-                (context.sink)(Output::Record { frame, class: Class::Sample, is_proof: false })
+        /// A challenge is short enough for any link.
+        const MTU: usize = *limits::MTU.start();
+
+        for route in self.challenges.take_due(route, context.shared.timing(), context.now) {
+            let challenge = Challenge {
+                key: self.key.id(),
+                stream: *stream,
+                handle: self.id.stream.0 as u32,
+                nonce: context.shared.random.bytes(),
             };
-            wire::send(
-                challenge.write(&mut [0; _]),
-                &back,
-                576,
-                &mut [0; 576 + wire::HEADROOM],
-                emit,
-            );
+            self.challenges.note_sent(challenge.echo(), context.now);
+            let network = &context.shared.config.network;
+            let back = route.back(network.mac, network.addresses.iter().copied());
+            let buffer = &mut [0; MTU + wire::HEADROOM];
+            wire::send(challenge.write(&mut [0; _]), &back, MTU, buffer, &mut |frame| {
+                (context.sink)(Output::Record { frame, class: Class::Sample, is_proof: false })
+            });
         }
     }
 
-    /// Queues a setup for its check, unless it is known, superseded or of another run.
-    pub(super) fn hear_setup(
+    /// Queues a setup for its signature check, if it could be of use. Nothing in it is trusted yet.
+    pub(super) fn request_setup_check(
         &mut self,
         record: &[u8],
-        terms: &Terms,
+        setup: &SetupContext,
         route: Route,
         context: &mut Context<'_, '_>,
     ) -> Result<(), Reason> {
-        let (freshness, now) = (context.shared.config.freshness, context.now);
-        let has_ticket = match self.run(terms.run) {
-            Some(run) if !run.wants(terms.number, freshness) => return Ok(()),
-            Some(_) => self.expected == Some(terms.ticket.stub()),
-            None if freshness == Freshness::Challenge && self.open_until < now => {
-                self.prompt(route, context);
+        let timing = context.shared.timing();
+        let now = context.now;
+        let has_ticket = match self.run(setup.run) {
+            // Every setup is announced many times, and anyone can repeat an old one.
+            Some(run) if !run.awaits_setup(setup.number, timing.freshness) => return Ok(()),
+            Some(_) => self.expected_stub == Some(setup.ticket.stub()),
+            // Only an answer shows that a run is live, and the setups will follow that answer.
+            None if timing.freshness == Freshness::Challenge && self.other_runs_until < now => {
+                self.prompt(route, timing, now);
                 return Ok(());
             }
             None => false,
         };
-        match self.account.request(record, &self.key, has_ticket, &mut context.shared.checks, now) {
-            Request::Queued if has_ticket => self.expected = Some(terms.next_stub),
+        match self.quota.request(record, &self.key, has_ticket, &mut context.shared.checks, now) {
+            // Several setups may come before the first is checked, and each needs its priority.
+            Request::Queued if has_ticket => self.expected_stub = Some(setup.next_stub),
+            Request::Queued | Request::AlreadyQueued => {}
             Request::OverLimit => return Err(Reason::Overflow),
-            _ => {}
         }
         Ok(())
     }
 
-    /// Keeps a setup whose signature holds, and returns whether it was new.
-    pub(super) fn keep(&mut self, known: Known, freshness: Freshness) -> bool {
-        let id = known.terms.run;
+    /// Keeps a setup whose signature holds, and returns whether it was still awaited.
+    pub(super) fn add_setup(&mut self, setup: AcceptedSetup, freshness: Freshness) -> bool {
+        let SetupContext { run: id, number, .. } = setup.context;
         if freshness != Freshness::Challenge && self.run(id).is_none() {
             if self.runs.len() == MAX_ONE_WAY_RUNS {
-                self.runs.sort_by_key(|run| run.last_used);
+                self.runs.sort_by_key(|run| run.last_delivery);
                 self.runs.remove(0);
             }
             self.runs.push(Run::new(id));
         }
-        let run = self.run_mut(id).filter(|run| run.wants(known.terms.number, freshness));
-        run.map(|run| run.keep(known, freshness)).is_some()
+        let run = self.run_mut(id).filter(|run| run.awaits_setup(number, freshness));
+        run.map(|run| run.add_setup(setup, freshness)).is_some()
     }
 
-    /// Looks for the ticket that follows the newest setup, unless checks with tickets are ahead of it.
-    pub(super) fn expect_after(&mut self, terms: &Terms) {
-        let is_newest = self
-            .run(terms.run)
-            .and_then(Run::newest)
-            .is_some_and(|newest| newest.terms.number == terms.number);
-        if is_newest && self.account.tickets_pending() == 0 {
-            self.expected = Some(terms.next_stub);
+    /// Expects the ticket that follows an accepted setup, unless a later one is here or pending.
+    pub(super) fn expect_ticket_after(&mut self, setup: &SetupContext) {
+        let is_newest = self.run(setup.run).is_some_and(|run| run.is_newest_setup(setup.number));
+        if is_newest && self.quota.pending_with_ticket() == 0 {
+            self.expected_stub = Some(setup.next_stub);
         }
     }
 
-    /// A ticket on a forged setup buys one check, and nothing that the forgery promised.
-    pub(super) fn expect_nothing(&mut self) {
-        self.expected = None;
+    /// For when a setup with a ticket turns out forged. Its own stub must buy the forger nothing.
+    pub(super) fn expect_no_ticket(&mut self) {
+        self.expected_stub = None;
     }
 
-    /// The anchor that an answer would set: only that of a newer challenge, or of another run.
+    /// The anchor that an answer would set, if its signature holds.
     pub(super) fn anchor_from(
         &self,
         answer: &Answer<'_>,
         echo: Echo,
         arrived: Instant,
-        config: &SubscriberConfig,
+        timing: Timing,
     ) -> Option<Anchor> {
-        let ours = self.asking.sent_at(echo, arrived, config)?;
-        let is_news =
-            self.runs.first().and_then(|run| Some((run.id, run.anchor?.ours))).is_none_or(
-                |(id, anchored)| ours > anchored || ours == anchored && id != answer.run,
-            );
+        let ours = self.challenges.sent_at(echo, arrived, timing)?;
+        let current = self.runs.first().and_then(|run| Some((run.id, run.progress.anchor?)));
+        // The answer to an older challenge says less about the clocks now. A second answer to the
+        // same challenge counts only from another run, which is how two live signers show.
+        let is_news = current.is_none_or(|(run, anchor)| {
+            ours > anchor.ours || ours == anchor.ours && run != answer.run
+        });
         is_news.then_some(Anchor { ours, theirs: answer.time })
     }
 
     /// The setups that follow an answer arrive before its check is done, and must queue behind it.
-    pub(super) fn await_answer(
+    pub(super) fn expect_setups_after(
         &mut self,
         answer: &Answer<'_>,
-        config: &SubscriberConfig,
+        timing: Timing,
         now: Instant,
     ) {
         if self.run(answer.run).is_none() {
-            self.open_until = now + config.max_delay / 4;
+            self.other_runs_until = now + timing.max_delay / 4;
         }
     }
 
-    /// Takes a verified answer.
-    pub(super) fn anchor(
+    /// Takes an answer whose signature holds.
+    pub(super) fn accept_answer(
         &mut self,
         answer: &Answer<'_>,
         echo: Echo,
         arrived: Instant,
-        config: &SubscriberConfig,
+        timing: Timing,
     ) -> Anchored {
-        let Some(anchor) = self.anchor_from(answer, echo, arrived, config) else {
+        let Some(anchor) = self.anchor_from(answer, echo, arrived, timing) else {
             return Anchored::No;
         };
         let mut outcome = Anchored::Yes;
         if self.run(answer.run).is_none() {
             if self.former_run == Some(answer.run) {
-                outcome = Anchored::Flipped;
+                outcome = Anchored::BackInFormerRun;
             }
             self.former_run = self.runs.pop().map(|run| run.id);
             self.runs.push(Run::new(answer.run));
             // A late answer from the run before must not bring it back.
-            self.asking.cancel();
-            (self.open_until, self.expected) = (Instant::LONG_AGO, None);
+            self.challenges.cancel_outstanding();
+            self.other_runs_until = Instant::LONG_AGO;
+            self.expected_stub = None;
         }
-        self.runs.iter_mut().for_each(|run| run.anchor = Some(anchor));
+        if let Some(run) = self.run_mut(answer.run) {
+            run.progress.anchor = Some(anchor);
+        }
         outcome
     }
 }

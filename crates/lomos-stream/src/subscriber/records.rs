@@ -1,230 +1,184 @@
-//! Records from the network, before and after their signature checks.
-
-use core::time::Duration;
+//! Setups and answers, before and after their signature checks.
 
 use lomos_core::Setup;
-use lomos_goose::{Frame, Record, Route};
+use lomos_goose::Route;
 
-use super::checks::{Request, Verdict};
-use super::inlet::{Hold, Inlet, Need};
+use super::checks::Request;
+use super::job::{Outcome, SubscriberJob};
 use super::peer::Anchored;
-use super::run::Known;
-use super::{Context, Subscriber, SubscriberJob};
-use crate::backlog::{Arrival, Parcel};
-use crate::wire::{Answer, DetachedProof, Terms, Type};
-use crate::{Alarm, Class, Instant, KeyId, Output, Reason, Sink};
+use super::run::AcceptedSetup;
+use super::shared::Context;
+use super::subscriptions::Subscriptions;
+use crate::status::Event;
+use crate::table::StreamIndex;
+use crate::wire::{Answer, Echo, SetupContext, Type};
+use crate::{Alarm, Instant, KeyId, Reason};
 
-impl Subscriber {
-    pub(super) fn record(
+impl Subscriptions {
+    /// Queues a setup for its check. It fails if the setup has no stream to be counted against.
+    pub(super) fn receive_setup(
         &mut self,
-        record: &Record<'_>,
-        arrival: Arrival<'_>,
-        waited: Duration,
-        now: Instant,
-        sink: &mut Sink<'_>,
-    ) {
-        let outcome = match Type::of(record.payload()) {
-            Ok((Type::Challenge, _)) => return sink(Output::Challenge { frame: arrival.bytes }),
-            Ok((Type::Fragment, reader)) => {
-                let mut fragments = core::mem::take(&mut self.fragments);
-                let outcome = match fragments.add(reader) {
-                    Ok(Some(whole)) => {
-                        self.whole_record(whole, record.route(), now, waited, now, sink)
-                    }
-                    other => other.map(drop),
-                };
-                self.fragments = fragments;
-                outcome
-            }
-            _ => self.whole_record(record.payload(), record.route(), now, waited, now, sink),
+        record: &[u8],
+        route: Route,
+        context: &mut Context<'_, '_>,
+    ) -> Result<(), Reason> {
+        let (unchecked, _) = Setup::parse(record).map_err(|_| Reason::Malformed)?;
+        let (algorithm, stream, setup) = SetupContext::read(unchecked.context())?;
+        let index = self.open(&stream, context)?;
+        let subscription = self.table.get_mut(index).ok_or(Reason::Unlisted)?;
+        subscription.last_record = Some(context.now);
+        let outcome = match subscription.open_peer(KeyId(unchecked.key_id()), context.shared) {
+            None => Err(Reason::UntrustedKey),
+            // The key decides how a signature is checked, and a setup may not claim otherwise.
+            Some(peer) if peer.key.algorithm != algorithm => Err(Reason::BadSignature),
+            Some(peer) => peer.request_setup_check(record, &setup, route, context),
         };
-        // A network carries records for other subscribers too.
-        self.shared.counts.bad_records +=
-            u64::from(outcome.is_err_and(|reason| reason != Reason::Unlisted));
-    }
-
-    fn whole_record(
-        &mut self,
-        bytes: &[u8],
-        route: Route,
-        at: Instant,
-        waited: Duration,
-        now: Instant,
-        sink: &mut Sink<'_>,
-    ) -> Result<(), Reason> {
-        match Type::of(bytes)? {
-            (Type::Setup, _) => self.setup(bytes, route, now, sink),
-            (Type::Answer, reader) => self.answer(&Answer::read(reader)?, bytes, now),
-            (Type::Proof, reader) => {
-                let detached = DetachedProof::read(reader)?;
-                let slot = self.open(&detached.stream, now, sink)?;
-                self.with(slot, now, sink, |inlet, context| {
-                    inlet.last_record = Some(now);
-                    let lateness = context.shared.config.limits().lateness(inlet.class, waited);
-                    // Nothing but its own wait may cost a trip, and anyone can send a proof.
-                    inlet.lateness_of_proof = (inlet.class == Class::Sample).then_some(lateness);
-                    if lateness.is_none() {
-                        let record = Arrival { bytes, pieces: &[], tag: 0, at };
-                        inlet.finish_release(context);
-                        inlet.proof(&detached, record, route, context);
-                    }
-                });
-                Ok(())
-            }
-            (Type::Challenge | Type::Fragment, _) => Err(Reason::Malformed),
+        if outcome.is_err() {
+            context.count(Some(&mut subscription.history), Event::BadRecord);
         }
+        self.handle_timers(index, context);
+        Ok(())
     }
 
-    fn setup(
+    /// Queues one check for an answer, however many streams it would anchor, and none if it would
+    /// anchor none. The first of those streams with a share left pays for it.
+    pub(super) fn receive_answer(
         &mut self,
-        bytes: &[u8],
-        route: Route,
-        now: Instant,
-        sink: &mut Sink<'_>,
+        answer: &Answer<'_>,
+        record: &[u8],
+        context: &mut Context<'_, '_>,
     ) -> Result<(), Reason> {
-        let (setup, _) = Setup::parse(bytes).map_err(|_| Reason::Malformed)?;
-        let (algorithm, stream, terms) = Terms::read(setup.context())?;
-        let (slot, mut outcome) = (self.open(&stream, now, sink)?, Ok(()));
-        self.with(slot, now, sink, |inlet, context| {
-            inlet.last_record = Some(now);
-            outcome = inlet.peer(KeyId(setup.key_id()), context).and_then(|at| {
-                match &mut inlet.peers[at] {
-                    peer if peer.key.algorithm == algorithm => {
-                        peer.hear_setup(bytes, &terms, route, context)
-                    }
-                    _ => Err(Reason::BadSignature),
-                }
-            });
-            inlet.history.counts.bad_records += u64::from(outcome.is_err());
-        });
-        outcome
-    }
-
-    /// Queues one check for an answer, however many streams it would anchor.
-    fn answer(&mut self, answer: &Answer<'_>, bytes: &[u8], now: Instant) -> Result<(), Reason> {
+        let timing = context.shared.timing();
+        let now = context.now;
         let mut request = None;
         for echo in answer.echoes() {
-            let Some(inlet) = self.inlets.get_mut(echo.handle as usize) else { continue };
-            let Some(peer) = inlet.find(answer.key).map(|at| &mut inlet.peers[at]) else {
-                continue;
-            };
-            if peer.anchor_from(answer, echo, now, &self.shared.config).is_none() {
+            let Some(subscription) = self.table.get_mut(stream_of(echo)) else { continue };
+            let Some(peer) = subscription.peer_mut(answer.key) else { continue };
+            if peer.anchor_from(answer, echo, now, timing).is_none() {
                 continue;
             }
-            inlet.last_record = Some(now);
-            peer.await_answer(answer, &self.shared.config, now);
-            if request.as_ref().is_none_or(|request| *request == Request::OverLimit) {
-                request = Some(peer.account.request(
-                    bytes,
-                    &peer.key,
-                    false,
-                    &mut self.shared.checks,
-                    now,
-                ));
+            peer.expect_setups_after(answer, timing, now);
+            if matches!(request, None | Some(Request::OverLimit)) {
+                let checks = &mut context.shared.checks;
+                request = Some(peer.quota.request(record, &peer.key, false, checks, now));
             }
+            subscription.last_record = Some(now);
         }
         if request == Some(Request::OverLimit) { Err(Reason::Overflow) } else { Ok(()) }
     }
 
-    /// Takes a job back. One that was not run counts as failed.
-    pub fn finish(&mut self, mut job: SubscriberJob, now: Instant, sink: &mut Sink<'_>) {
-        self.shared.checks.returned();
-        let verdict = core::mem::replace(&mut job.verdict, Verdict::Failed);
-        let has_anchored = matches!(verdict, Verdict::Answer) && self.anchor(&job, now, sink);
-        self.with(job.owner.slot, now, sink, |inlet, context| {
-            let Some(at) =
-                inlet.peers.iter().position(|peer| peer.account.owner.serial == job.owner.serial)
-            else {
-                return;
-            };
-            match verdict {
-                Verdict::Setup(known) => inlet.keep(at, known, job, context),
-                Verdict::Answer => inlet.peers[at].account.settle(&job, has_anchored, now),
-                Verdict::Failed => {
-                    inlet.peers[at].account.settle(&job, false, now);
-                    if job.has_ticket {
-                        inlet.peers[at].expect_nothing();
-                    }
-                    inlet.history.counts.bad_records += 1;
-                    context.shared.counts.bad_records += 1;
-                }
-            }
-        });
-    }
-
-    /// Applies a verified answer to every stream whose challenge it has. Returns whether any did.
-    fn anchor(&mut self, job: &SubscriberJob, now: Instant, sink: &mut Sink<'_>) -> bool {
-        let Ok(answer) = Type::of(&job.record).and_then(|(_, reader)| Answer::read(reader)) else {
-            return false;
-        };
-        let mut has_anchored = false;
-        for echo in answer.echoes() {
-            self.with(echo.handle as usize, now, sink, |inlet, context| {
-                let Some(at) = inlet.find(answer.key) else { return };
-                let outcome =
-                    inlet.peers[at].anchor(&answer, echo, job.arrived, &context.shared.config);
-                if outcome == Anchored::No {
-                    return;
-                }
-                has_anchored = true;
-                if outcome == Anchored::Flipped && inlet.history.raise(Alarm::TwoSigners, now) {
-                    (context.sink)(Output::Alarm {
-                        stream: &inlet.stream,
-                        alarm: Alarm::TwoSigners,
-                    });
-                }
-                inlet.release(Instant::LONG_AGO, context);
-                let is_waiting = inlet.waits_for(answer.key);
-                if let Some(at) = inlet.find(answer.key) {
-                    inlet.peers[at].asking.answered(is_waiting, &context.shared.config, now);
-                }
-            });
+    /// Takes a signature check back.
+    pub(super) fn finish_check(&mut self, mut job: SubscriberJob, context: &mut Context<'_, '_>) {
+        context.shared.checks.note_returned();
+        let index = job.peer.stream;
+        match core::mem::replace(&mut job.outcome, Outcome::Failed) {
+            Outcome::Setup(setup) => self.accept_setup(setup, job, context),
+            Outcome::Answer => self.accept_answer(&job, context),
+            Outcome::Failed => self.note_forgery(&job, context),
         }
-        has_anchored
+        self.handle_timers(index, context);
     }
 
-    /// Judges something that was held under an earlier configuration.
-    pub(super) fn resume(&mut self, parcel: &Parcel<Hold>, now: Instant, sink: &mut Sink<'_>) {
-        let (arrival, Hold { need, forwarded, .. }) = (parcel.arrival(), parcel.note);
-        if let Need::SetupForRecord(_, route) = need {
-            _ = self.whole_record(arrival.bytes, route, arrival.at, Duration::ZERO, now, sink);
+    fn note_forgery(&mut self, job: &SubscriberJob, context: &mut Context<'_, '_>) {
+        let Some(subscription) = self.table.get_mut(job.peer.stream) else { return };
+        let Some(peer) = subscription.peer_by_id(job.peer) else { return };
+        peer.quota.settle(job.request, false, context.now);
+        if job.request.has_ticket {
+            peer.expect_no_ticket();
+        }
+        context.count(Some(&mut subscription.history), Event::BadRecord);
+    }
+
+    /// Keeps a setup whose signature holds, and judges what waited for it.
+    fn accept_setup(
+        &mut self,
+        mut setup: AcceptedSetup,
+        job: SubscriberJob,
+        context: &mut Context<'_, '_>,
+    ) {
+        let index = job.peer.stream;
+        let Some(subscription) = self.table.get_mut(index) else { return };
+        // The key may have been revoked while the check ran.
+        let Some(peer) = subscription.peer_by_id(job.peer) else { return };
+        let config = &context.shared.config;
+        let setup_context = setup.context;
+        if config.keep_evidence {
+            setup.record = job.record;
+        }
+        let is_new = peer.add_setup(setup, config.freshness);
+        peer.quota.settle(job.request, is_new, context.now);
+        if !is_new {
             return;
         }
-        match Frame::parse(arrival.bytes, &self.shared.config.network.ports) {
-            Ok(Frame::Message(message)) => self.message(&message, arrival, forwarded, now, sink),
-            _ if forwarded => {}
-            _ => self.route(arrival, Duration::ZERO, now, sink),
+        peer.expect_ticket_after(&setup_context);
+
+        // Once a run is under way, a genuine frame follows its setup unless announcements were lost.
+        // So what came before the setup is probably forged.
+        let run = peer.run(setup_context.run);
+        let is_under_way = run.is_some_and(|run| run.last_delivery.is_some());
+        let suspect_before = if is_under_way { job.arrived } else { Instant::LONG_AGO };
+        let key = job.key.id();
+        let was_waiting = subscription.waits_for(key);
+        context.count(Some(&mut subscription.history), Event::Setup);
+        self.release(index, suspect_before, context);
+        if was_waiting {
+            self.stop_prompting_unless_waiting(index, key);
+        }
+    }
+
+    /// Applies an answer whose signature holds to every stream whose challenge it echoes.
+    fn accept_answer(&mut self, job: &SubscriberJob, context: &mut Context<'_, '_>) {
+        let mut has_anchored = false;
+        if let Ok(answer) = Type::of(&job.record).and_then(|(_, reader)| Answer::read(reader)) {
+            for echo in answer.echoes() {
+                has_anchored |= self.anchor(&answer, echo, job.arrived, context);
+                self.handle_timers(stream_of(echo), context);
+            }
+        }
+        let subscription = self.table.get_mut(job.peer.stream);
+        if let Some(peer) = subscription.and_then(|subscription| subscription.peer_by_id(job.peer))
+        {
+            peer.quota.settle(job.request, has_anchored, context.now);
+        }
+    }
+
+    /// Returns whether the echo has set an anchor. What waited for that is then judged.
+    fn anchor(
+        &mut self,
+        answer: &Answer<'_>,
+        echo: Echo,
+        arrived: Instant,
+        context: &mut Context<'_, '_>,
+    ) -> bool {
+        let index = stream_of(echo);
+        let timing = context.shared.timing();
+        let Some(subscription) = self.table.get_mut(index) else { return false };
+        let Some(peer) = subscription.peer_mut(answer.key) else { return false };
+        let anchored = peer.accept_answer(answer, echo, arrived, timing);
+        if anchored == Anchored::No {
+            return false;
+        }
+        peer.challenges.note_answered(timing, context.now);
+        if anchored == Anchored::BackInFormerRun {
+            context.raise(&subscription.stream, &mut subscription.history, Alarm::TwoSigners);
+        }
+        self.release(index, Instant::LONG_AGO, context);
+        self.stop_prompting_unless_waiting(index, answer.key);
+        true
+    }
+
+    /// Challenges go on while something is held that another answer, or its setups, may let through.
+    fn stop_prompting_unless_waiting(&mut self, index: StreamIndex, key: KeyId) {
+        if let Some(subscription) = self.table.get_mut(index)
+            && !subscription.waits_for(key)
+            && let Some(peer) = subscription.peer_mut(key)
+        {
+            peer.challenges.stop_prompted();
         }
     }
 }
 
-impl Inlet {
-    /// Keeps a setup whose signature holds, and judges what waited for it.
-    fn keep(
-        &mut self,
-        at: usize,
-        mut known: Known,
-        mut job: SubscriberJob,
-        context: &mut Context<'_, '_>,
-    ) {
-        let (config, peer, terms) = (&context.shared.config, &mut self.peers[at], known.terms);
-        if config.keep_evidence {
-            known.record = core::mem::take(&mut job.record);
-        }
-        let (is_new, key) = (peer.keep(known, config.freshness), peer.key.id());
-        peer.account.settle(&job, is_new, context.now);
-        if !is_new {
-            return;
-        }
-        peer.expect_after(&terms);
-        // Once a run is under way, a genuine frame follows its setup unless announcements were lost.
-        let is_under_way = peer.run(terms.run).is_some_and(|run| run.last_used.is_some());
-        self.history.counts.setups += 1;
-        context.shared.counts.setups += 1;
-        let was_waiting = self.waits_for(key);
-        self.release(if is_under_way { job.arrived } else { Instant::LONG_AGO }, context);
-        if let Some(at) = self.find(key).filter(|_| was_waiting && !self.waits_for(key)) {
-            self.peers[at].asking.satisfied();
-        }
-    }
+/// A challenge's handle is its stream's index. A wrong one finds no challenge with its digest.
+fn stream_of(echo: Echo) -> StreamIndex {
+    StreamIndex(echo.handle as usize)
 }

@@ -1,291 +1,175 @@
-//! What a verifier knows of one run of a signer, and the rules of authenticity, order and freshness.
+//! What a verifier keeps of one run of a signer: its setups and its stored detached proofs.
 
 use alloc::vec::Vec;
-use core::time::Duration;
 
-use lomos_core::{Bits, TriLeafRoot, WinternitzRoot};
-use lomos_goose::Message;
+use super::judge::{Progress, Proved, RunFacts, SetupFacts, Timing};
+use crate::construction::Roots;
+use crate::wire::{MAX_SETUPS, RunId, SetupContext};
+use crate::{Freshness, Instant};
 
-use crate::time::RunTime;
-use crate::wire::{self, Baseline, MAX_SETUPS, Position, Proof, RunId, Stamp, Terms};
-use crate::{Claim, Form, Freshness, Instant, Reason, SubscriberConfig};
+const MAX_STORED_PROOFS: usize = 128;
 
-/// Two clocks are taken to drift apart by at most one part in this many: 200 ppm.
-const DRIFT: i64 = 5000;
-const MAX_STORED: usize = 128;
-
-/// A verified setup.
-pub(super) struct Known {
-    pub(super) terms: Terms,
-    pub(super) tri_leaf: Option<TriLeafRoot<16>>,
-    pub(super) winternitz: Option<WinternitzRoot>,
+/// A setup whose signature holds.
+pub(super) struct AcceptedSetup {
+    pub(super) context: SetupContext,
+    pub(super) roots: Roots,
     /// Empty unless evidence is kept.
     pub(super) record: Vec<u8>,
 }
 
-/// The signer's clock showed `theirs` no earlier than ours showed `ours`.
-#[derive(Clone, Copy)]
-pub(super) struct Anchor {
-    pub(super) ours: Instant,
-    pub(super) theirs: RunTime,
-}
-
-/// What a valid proof shows about a frame.
-#[derive(Clone, Copy)]
-pub(super) struct Proved {
-    pub(super) claim: Claim,
-    pub(super) from: Position,
-    to: Position,
-    /// For a short message, the start of its tick.
-    sent: RunTime,
-    /// How much later than `sent` it may have been sent, in microseconds.
-    blur: u32,
-    pub(super) signed_at: Option<Duration>,
-}
-
-/// A detached proof that waits for its frame.
-pub(super) struct Stored {
+/// A detached proof that has passed every rule, and waits for its frame.
+pub(super) struct StoredProof {
     pub(super) proved: Proved,
-    pub(super) frame_hash: [u8; 32],
     /// Empty unless evidence is kept.
     pub(super) record: Vec<u8>,
-}
-
-/// What a proof is said to be of.
-#[derive(Clone, Copy)]
-pub(super) enum Subject<'a> {
-    Frame(&'a Message<'a>),
-    Hash(&'a [u8; 32]),
 }
 
 pub(super) struct Run {
     pub(super) id: RunId,
-    pub(super) anchor: Option<Anchor>,
-    /// The place of the mark, once a frame of this run has been accepted.
-    mark: Option<Position>,
-    pub(super) last_used: Option<Instant>,
+    pub(super) progress: Progress,
+    pub(super) last_delivery: Option<Instant>,
     /// By rising number, except in forensic mode, where they are in the order of arrival.
-    setups: Vec<Known>,
+    setups: Vec<AcceptedSetup>,
     /// By rising position.
-    pub(super) stored: Vec<Stored>,
+    stored: Vec<StoredProof>,
 }
 
 impl Run {
     pub(super) fn new(id: RunId) -> Self {
         Self {
             id,
-            anchor: None,
-            mark: None,
-            last_used: None,
+            progress: Progress::default(),
+            last_delivery: None,
             setups: Vec::new(),
             stored: Vec::with_capacity(4),
         }
     }
 
-    pub(super) fn setup(&self, number: u64) -> Option<&Known> {
-        self.setups.iter().find(|known| known.terms.number == number)
+    /// What the judge needs for a proof under the setup with this number.
+    pub(super) fn facts(&self, number: u64, freshness: Freshness) -> RunFacts<'_> {
+        let setup = match self.setup(number) {
+            Some(setup) => SetupFacts::Accepted(&setup.context, &setup.roots),
+            None if self.is_superseded(number, freshness) => SetupFacts::Superseded,
+            None => SetupFacts::Awaited,
+        };
+        RunFacts { progress: &self.progress, setup }
     }
 
-    pub(super) fn newest(&self) -> Option<&Known> {
-        self.setups.last()
+    pub(super) fn setup(&self, number: u64) -> Option<&AcceptedSetup> {
+        self.setups.iter().find(|setup| setup.context.number == number)
     }
 
-    pub(super) fn spares(&self) -> usize {
-        let ahead = self
-            .setups
-            .iter()
-            .filter(|known| self.mark.is_none_or(|mark| mark.setup < known.terms.number));
-        ahead.count().saturating_sub(self.mark.is_none().into())
+    pub(super) fn is_newest_setup(&self, number: u64) -> bool {
+        self.setups.last().is_some_and(|newest| newest.context.number == number)
+    }
+
+    /// How many setups there are beyond the one in use.
+    pub(super) fn spare_setups(&self) -> usize {
+        match self.progress.mark() {
+            Some(mark) => {
+                self.setups.iter().filter(|setup| setup.context.number > mark.setup).count()
+            }
+            None => self.setups.len().saturating_sub(1),
+        }
     }
 
     /// Whether no frame under this setup can be accepted any more.
-    pub(super) fn is_superseded(&self, number: u64, freshness: Freshness) -> bool {
-        let is_behind_mark = self.mark.is_some_and(|mark| number < mark.setup);
-        let is_below_all = self.setups.len() == MAX_SETUPS && number < self.setups[0].terms.number;
+    fn is_superseded(&self, number: u64, freshness: Freshness) -> bool {
+        let is_behind_mark = self.progress.mark().is_some_and(|mark| number < mark.setup);
+        let is_full = self.setups.len() == MAX_SETUPS;
+        let is_below_all = is_full && number < self.setups[0].context.number;
         freshness != Freshness::Forensic && (is_behind_mark || is_below_all)
     }
 
-    pub(super) fn wants(&self, number: u64, freshness: Freshness) -> bool {
-        self.setup(number).is_none() && !self.is_superseded(number, freshness)
+    /// Whether the setup with this number is neither here already nor superseded.
+    pub(super) fn awaits_setup(&self, number: u64, freshness: Freshness) -> bool {
+        matches!(self.facts(number, freshness).setup, SetupFacts::Awaited)
     }
 
-    /// Keeps a setup that this run [wants](Self::wants), in place of the lowest if need be.
-    pub(super) fn keep(&mut self, known: Known, freshness: Freshness) {
+    /// Keeps a setup that this run [awaits](Self::awaits_setup). If there are too many, the lowest
+    /// gives way: a signer never has more at once, so it has left that one behind.
+    pub(super) fn add_setup(&mut self, setup: AcceptedSetup, freshness: Freshness) {
         if self.setups.len() == MAX_SETUPS {
             self.setups.remove(0);
         }
-        let at = match freshness {
+        let index = match freshness {
             Freshness::Forensic => self.setups.len(),
-            _ => self.setups.partition_point(|other| other.terms.number < known.terms.number),
+            _ => self.setups.partition_point(|other| other.context.number < setup.context.number),
         };
-        self.setups.insert(at, known);
-    }
-
-    /// Whether frames can be placed on the verifier's clock.
-    pub(super) fn is_anchored(&self, config: &SubscriberConfig, now: Instant) -> bool {
-        config.freshness != Freshness::Challenge
-            || self.anchor.is_some_and(|anchor| now - anchor.ours <= config.anchor_life)
-    }
-
-    /// Checks order and freshness. `mark_time` is when the mark was made or last moved.
-    pub(super) fn admits(
-        &self,
-        proved: &Proved,
-        mark_time: Instant,
-        config: &SubscriberConfig,
-        now: Instant,
-    ) -> Result<(), Reason> {
-        if config.freshness == Freshness::Forensic {
-            return Ok(());
-        }
-        if self.mark.is_some_and(|mark| proved.is_behind(mark)) {
-            return Err(Reason::Replayed);
-        }
-        if !self.is_anchored(config, now) {
-            return Err(Reason::NoAnchor);
-        }
-        // On a one-way link, the first frame is its own anchor.
-        let Some(anchor) = self.anchor else { return Ok(()) };
-
-        let Dating { sent, allowance, oldest } =
-            proved.date(anchor, config).ok_or(Reason::Stale)?;
-        if i128::from(now.as_nanos()) - sent > oldest {
-            return Err(Reason::Stale);
-        }
-        // Positions do not compare across runs, nor with what an earlier verifier accepted.
-        let is_first = self.mark.is_none() && config.freshness == Freshness::Challenge;
-        if is_first && sent - allowance <= i128::from(mark_time.as_nanos()) {
-            return Err(Reason::BeforeStart);
-        }
-        Ok(())
-    }
-
-    /// When a frame that this run has [accepted](Self::accept) turns stale.
-    pub(super) fn fresh_until(
-        &self,
-        proved: &Proved,
-        config: &SubscriberConfig,
-    ) -> Option<Instant> {
-        let Dating { sent, oldest, .. } = proved.date(self.anchor?, config)?;
-        Some(Instant::from_nanos((sent + oldest).try_into().ok()?))
-    }
-
-    /// Moves the mark past a frame that this run [admits](Self::admits).
-    pub(super) fn accept(&mut self, proved: &Proved, freshness: Freshness, now: Instant) {
-        self.last_used = Some(now);
-        if freshness == Freshness::Forensic {
-            return;
-        }
-        self.anchor.get_or_insert(Anchor { ours: now, theirs: proved.sent });
-        let mut to = proved.to;
-        if let Some(mark) = self.mark.filter(|mark| mark.setup == to.setup) {
-            to.slot = to.slot.max(mark.slot);
-        }
-        self.mark = Some(to);
-        self.stored.retain(|stored| !stored.proved.is_behind(to));
+        self.setups.insert(index, setup);
     }
 
     /// Stores a detached proof, once a position. The lowest gives way if there are too many.
-    pub(super) fn store(&mut self, stored: Stored) {
-        if let Err(at) =
-            self.stored.binary_search_by_key(&stored.proved.from, |other| other.proved.from)
-        {
-            self.stored.insert(at, stored);
+    pub(super) fn store_proof(&mut self, proof: StoredProof) {
+        if let Err(index) = self.find_stored(&proof.proved) {
+            self.stored.insert(index, proof);
         }
-        if self.stored.len() > MAX_STORED {
+        if self.stored.len() > MAX_STORED_PROOFS {
             self.stored.remove(0);
         }
     }
-}
 
-/// Where a frame lies on the verifier's clock, in nanoseconds.
-struct Dating {
-    /// When it was sent at the earliest, but for drift.
-    sent: i128,
-    /// How far the clocks may have drifted apart since the anchor.
-    allowance: i128,
-    /// The greatest age at which it is fresh.
-    oldest: i128,
-}
-
-impl Proved {
-    /// `None` if it is centuries from the anchor.
-    fn date(&self, anchor: Anchor, config: &SubscriberConfig) -> Option<Dating> {
-        let since_anchor = (i128::from(self.sent.0) - i128::from(anchor.theirs.0)) * 1000;
-        let since_anchor = i64::try_from(since_anchor).ok()?;
-        let sent = i128::from(anchor.ours.as_nanos()) + i128::from(since_anchor);
-        let allowance = i128::from((since_anchor / DRIFT).abs());
-        let oldest = config.max_delay.as_nanos() as i128 + 1000 * i128::from(self.blur) + allowance;
-        Some(Dating { sent, allowance, oldest })
+    /// The stored proofs of the frame with this hash, from the lowest. Equal frames must use them
+    /// in that order, or the mark would pass the others.
+    pub(super) fn stored_proofs_of(&self, frame_hash: &[u8; 32]) -> impl Iterator<Item = &Proved> {
+        let all = self.stored.iter().map(|stored| &stored.proved);
+        all.filter(move |proved| proved.frame_hash == *frame_hash)
     }
 
-    fn is_behind(&self, mark: Position) -> bool {
-        // A short message signs no slot. Every digest before it has signed an offset at or below
-        // its own, and every digest after it one above, so the offset alone orders it.
-        let is_slot_behind = self.claim.form != Form::TriLeafShort && self.from.slot < mark.slot;
-        self.from.setup < mark.setup
-            || self.from.setup == mark.setup && (self.from.offset < mark.offset || is_slot_behind)
+    fn find_stored(&self, proved: &Proved) -> Result<usize, usize> {
+        self.stored.binary_search_by_key(&proved.span.start, |stored| stored.proved.span.start)
     }
-}
 
-impl Known {
-    /// Checks a proof against this setup. Returns also a hash that stands for the frame.
-    pub(super) fn authenticate(
-        &self,
-        proof: &Proof<'_>,
-        subject: Subject<'_>,
-    ) -> Result<(Proved, [u8; 32]), Reason> {
-        let terms = &self.terms;
-        let at = |offset, slot| Position { setup: terms.number, offset, slot };
-        let own = u32::from_be_bytes(*proof.bytes.first_chunk().ok_or(Reason::BadProof)?);
-        let tri_leaf = |bits: Bits<'_>| self.tri_leaf.as_ref()?.verify(bits, proof.bytes).ok();
-
-        let (hash, elapsed, blur, span) = match (proof.stamp, subject) {
-            (Stamp::Tick(tick), Subject::Frame(message)) => {
-                let frame = Baseline::of(message).ok_or(Reason::BadProof)?;
-                let difference = terms.baseline.and_then(|baseline| baseline.difference(&frame));
-                let short = difference
-                    .and_then(|difference| wire::short_message(tick, terms.tick_bits, difference));
-                let leaves = short.and_then(|(bits, len)| tri_leaf(Bits::new(&bits, len)?));
-                let span = leaves.map(|leaves| (at(leaves.start, 0), at(leaves.end, 0)));
-                (frame.hash, u32::from(tick).saturating_mul(terms.tick_len), terms.tick_len, span)
-            }
-            (Stamp::Tick(_), Subject::Hash(_)) => return Err(Reason::BadProof),
-            (Stamp::Exact { elapsed, other_tree }, _) => {
-                let hash = match subject {
-                    Subject::Frame(message) => wire::short_hash(&message.covered()),
-                    Subject::Hash(hash) => *hash,
-                };
-                let span = if proof.claim.form == Form::Winternitz {
-                    let (from, root) = (at(other_tree, own), self.winternitz.as_ref());
-                    let slot = root.and_then(|root| {
-                        root.verify(&wire::digest_message(&hash, elapsed, from), proof.bytes).ok()
-                    });
-                    slot.map(|slot| (from, at(other_tree, slot + 1)))
-                } else {
-                    let from = at(own, other_tree);
-                    tri_leaf((&wire::digest_message(&hash, elapsed, from)).into())
-                        .map(|leaves| (from, at(leaves.end, other_tree)))
-                };
-                (hash, elapsed, 0, span)
-            }
-        };
-        let (from, to) = span.ok_or(Reason::BadProof)?;
-        if elapsed >= terms.lifetime {
-            return Err(Reason::Expired);
+    /// Moves the mark past a frame that is being delivered, and drops the stored proofs that this
+    /// leaves behind. Returns the frame's own proof, if that was stored.
+    pub(super) fn accept(
+        &mut self,
+        proved: &Proved,
+        timing: Timing,
+        now: Instant,
+    ) -> Option<StoredProof> {
+        let own = proved.claim.detached.then(|| self.find_stored(proved).ok()).flatten();
+        let own = own.map(|index| self.stored.remove(index));
+        self.last_delivery = Some(now);
+        self.progress.advance(proved, timing, now);
+        if let Some(mark) = self.progress.mark() {
+            self.stored.retain(|stored| !stored.proved.span.is_behind(mark));
         }
-        let signed_at = (terms.wall_time != 0)
-            .then(|| Duration::from_micros(terms.wall_time.saturating_add(elapsed.into())));
-        Ok((
-            Proved {
-                claim: proof.claim,
-                from,
-                to,
-                sent: terms.created.plus(elapsed),
-                blur,
-                signed_at,
-            },
-            hash,
-        ))
+        own
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::setup_context;
+
+    fn run_with(numbers: impl IntoIterator<Item = u64>, freshness: Freshness) -> Run {
+        let mut run = Run::new([0; 8]);
+        for number in numbers {
+            assert!(run.awaits_setup(number, freshness));
+            let context = SetupContext { number, ..setup_context() };
+            let setup = AcceptedSetup { context, roots: Roots::None, record: Vec::new() };
+            run.add_setup(setup, freshness);
+        }
+        run
+    }
+
+    fn numbers(run: &Run) -> Vec<u64> {
+        run.setups.iter().map(|setup| setup.context.number).collect()
+    }
+
+    #[test]
+    fn the_eight_highest_setups_are_kept_and_no_lower_one_is_awaited() {
+        let run = run_with([9, 2, 4, 3, 5, 6, 7, 8, 20], Freshness::Challenge);
+        assert_eq!(numbers(&run), [3, 4, 5, 6, 7, 8, 9, 20]);
+        let awaited = [2, 3, 10].map(|number| run.awaits_setup(number, Freshness::Challenge));
+        assert_eq!(awaited, [false, false, true]);
+    }
+
+    #[test]
+    fn in_forensic_mode_the_eight_that_came_last_are_kept() {
+        let run = run_with((1..=9).rev(), Freshness::Forensic);
+        assert_eq!(numbers(&run), [8, 7, 6, 5, 4, 3, 2, 1]);
     }
 }

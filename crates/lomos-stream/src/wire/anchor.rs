@@ -5,7 +5,8 @@ use alloc::vec::Vec;
 
 use lomos_goose::StreamId;
 
-use super::{Reader, RunId, Type, Writer, short_hash};
+use super::{RunId, Type};
+use crate::codec::{Reader, Writer, short_hash};
 use crate::time::RunTime;
 use crate::{KeyId, Reason};
 
@@ -34,14 +35,19 @@ impl Challenge {
 
     pub(crate) fn write<'o>(&self, out: &'o mut [u8; Self::MAX_LEN]) -> &'o [u8] {
         let mut writer = Writer::new(out);
-        writer.head(Type::Challenge).put(&self.key.0).stream(&self.stream);
+        Type::Challenge.write(&mut writer);
+        writer.put(&self.key.0).stream(&self.stream);
         writer.put(&self.handle.to_be_bytes()).put(&self.nonce);
         writer.done()
     }
 
     pub(crate) fn read(mut reader: Reader<'_>) -> Result<Self, Reason> {
-        let (key, stream) = (KeyId(reader.array()?), reader.stream()?);
-        let challenge = Self { key, stream, handle: reader.u32()?, nonce: reader.array()? };
+        let challenge = Self {
+            key: KeyId(reader.array()?),
+            stream: reader.stream()?,
+            handle: reader.u32()?,
+            nonce: reader.array()?,
+        };
         reader.end().map(|()| challenge)
     }
 
@@ -70,12 +76,8 @@ impl<'a> Answer<'a> {
     ) -> Vec<u8> {
         let mut body = vec![0; 32 + ECHO_LEN * echoes.len()];
         let mut writer = Writer::new(&mut body);
-        writer
-            .head(Type::Answer)
-            .put(&key.0)
-            .put(&run)
-            .put(&time.0.to_be_bytes())
-            .put(&[echoes.len() as u8]);
+        Type::Answer.write(&mut writer);
+        writer.put(&key.0).put(&run).put(&time.0.to_be_bytes()).put(&[echoes.len() as u8]);
         for echo in echoes {
             writer.put(&echo.handle.to_be_bytes()).put(&echo.digest);
         }
@@ -83,8 +85,10 @@ impl<'a> Answer<'a> {
     }
 
     pub(crate) fn read(mut reader: Reader<'a>) -> Result<Self, Reason> {
-        let (key, run, time) = (KeyId(reader.array()?), reader.array()?, RunTime(reader.u64()?));
-        let count = usize::from(u8::from_be_bytes(reader.array()?));
+        let key = KeyId(reader.array()?);
+        let run = reader.array()?;
+        let time = RunTime(reader.u64()?);
+        let count = usize::from(reader.u8()?);
         if !(1..=MAX_ECHOES).contains(&count) {
             return Err(Reason::Malformed);
         }
@@ -93,7 +97,7 @@ impl<'a> Answer<'a> {
             run,
             time,
             echoes: reader.bytes(ECHO_LEN * count)?.as_chunks().0,
-            signature: reader.0,
+            signature: reader.rest(),
         })
     }
 
@@ -102,5 +106,18 @@ impl<'a> Answer<'a> {
             handle: u32::from_be_bytes([a, b, c, d]),
             digest,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{challenge, stream};
+
+    #[test]
+    fn a_challenge_that_is_relayed_to_another_stream_has_another_echo() {
+        let relayed = Challenge { stream: stream("other"), ..challenge(1) };
+        assert!(challenge(1).echo() == challenge(1).echo());
+        assert!(challenge(1).echo() != relayed.echo());
     }
 }

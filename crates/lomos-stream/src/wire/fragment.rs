@@ -10,16 +10,28 @@ use alloc::vec::Vec;
 
 use lomos_goose::Route;
 
-use super::{MAX_RECORD, Reader, Type, Writer, short_hash};
+use super::{MAX_RECORD, Type};
 use crate::Reason;
+use crate::codec::{Reader, Writer, short_hash};
 
 const MAX_FRAGMENTS: usize = 32;
 const HASH: usize = 8;
 /// Domain, version, type, index and count.
-const HEAD: usize = 9;
+const HEAD: usize = Type::HEADER_LEN + 2;
 const MAX_SETS: usize = 128;
 
-/// Emits the frames of one record. `buffer` holds a frame of this `mtu`, which is at least 576.
+/// What comes before the part in each of `count` fragments.
+pub(crate) fn fragment_header_len(count: usize) -> usize {
+    HEAD + HASH * count
+}
+
+/// How many fragments a record needs that is longer than the `room` in a frame.
+pub(crate) fn fragment_count(record_len: usize, room: usize) -> Option<usize> {
+    let fits = |count| count * room.saturating_sub(fragment_header_len(count)) >= record_len;
+    (2..=MAX_FRAGMENTS).find(|&count| fits(count))
+}
+
+/// Emits the frames of one record. `buffer` holds a frame of this `mtu`.
 pub(crate) fn send(
     record: &[u8],
     route: &Route,
@@ -32,18 +44,16 @@ pub(crate) fn send(
     if record.len() <= room {
         return write(&[record]);
     }
-    let share = |count: usize| room.saturating_sub(HEAD + HASH * count);
-    let Some(count) = (2..=MAX_FRAGMENTS).find(|&count| count * share(count) >= record.len())
-    else {
-        return;
-    };
-    let parts = record.chunks(share(count));
+    let Some(count) = fragment_count(record.len(), room) else { return };
+    let parts = record.chunks(room - fragment_header_len(count));
     let mut hashes = [[0; HASH]; MAX_FRAGMENTS];
     hashes.iter_mut().zip(parts.clone()).for_each(|(hash, part)| *hash = short_hash(&[part]));
     let count = parts.len();
     for (index, part) in parts.enumerate() {
         let mut head = [0; HEAD];
-        Writer::new(&mut head).head(Type::Fragment).put(&[index as u8, count as u8]);
+        let mut writer = Writer::new(&mut head);
+        Type::Fragment.write(&mut writer);
+        writer.put(&[index as u8, count as u8]);
         write(&[&head, hashes[..count].as_flattened(), part]);
     }
 }
@@ -60,7 +70,7 @@ impl<'a> Fragment<'a> {
         if index >= count || !(2..=MAX_FRAGMENTS).contains(&count) {
             return Err(Reason::Malformed);
         }
-        Ok(Self { index, hashes: reader.bytes(HASH * count)?.as_chunks().0, part: reader.0 })
+        Ok(Self { index, hashes: reader.bytes(HASH * count)?.as_chunks().0, part: reader.rest() })
     }
 }
 
@@ -93,26 +103,12 @@ impl Fragments {
     /// fragmented proofs allocates nothing.
     pub(crate) fn add(&mut self, reader: Reader<'_>) -> Result<Option<&[u8]>, Reason> {
         let Fragment { index, hashes, part } = Fragment::read(reader)?;
+        // Otherwise anyone could take the place of a part in a genuine set.
         if short_hash(&[part]) != hashes[index] {
             return Err(Reason::Malformed);
         }
-        let at =
-            self.sets.iter().rposition(|set| set.is_open && set.hashes == hashes).unwrap_or_else(
-                || {
-                    let reusable = self.sets.iter().position(|set| !set.is_open).or((self
-                        .sets
-                        .len()
-                        == MAX_SETS)
-                        .then_some(0));
-                    let mut set = reusable.and_then(|at| self.sets.remove(at)).unwrap_or_default();
-                    hashes.clone_into(&mut set.hashes);
-                    set.bytes.clear();
-                    set.bytes.reserve_exact(MAX_RECORD);
-                    (set.places, set.is_open) = (Default::default(), true);
-                    self.sets.push_back(set);
-                    self.sets.len() - 1
-                },
-            );
+        let at = self.sets.iter().rposition(|set| set.is_open && set.hashes == hashes);
+        let at = at.unwrap_or_else(|| self.open(hashes));
         let set = &mut self.sets[at];
         if set.places[index].is_none() {
             if set.bytes.len() + part.len() > MAX_RECORD {
@@ -131,5 +127,47 @@ impl Fragments {
             self.whole.extend(&set.bytes[start.into()..][..len.into()]);
         }
         Ok(Some(&self.whole))
+    }
+
+    /// Starts a set, in the memory of a finished one or else of the oldest. Returns its index.
+    fn open(&mut self, hashes: &[[u8; HASH]]) -> usize {
+        let finished = self.sets.iter().position(|set| !set.is_open);
+        let oldest = (self.sets.len() == MAX_SETS).then_some(0);
+        let mut set = finished.or(oldest).and_then(|at| self.sets.remove(at)).unwrap_or_default();
+        hashes.clone_into(&mut set.hashes);
+        set.bytes.clear();
+        set.bytes.reserve_exact(MAX_RECORD);
+        set.places = Default::default();
+        set.is_open = true;
+        self.sets.push_back(set);
+        self.sets.len() - 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use lomos_goose::{Frame, Ports};
+
+    use super::*;
+
+    #[test]
+    fn the_longest_record_comes_together_in_any_order_despite_a_forged_part() {
+        let record: Vec<u8> = (0..MAX_RECORD).map(|index| (index % 251) as u8).collect();
+        let mtu = *crate::limits::MTU.start();
+        let mut parts = Vec::new();
+        send(&record, &Route::ethernet([1; 6], [2; 6], None), mtu, &mut [0; 600], &mut |frame| {
+            let Ok(Frame::Record(part)) = Frame::parse(frame, &Ports::default()) else { panic!() };
+            parts.push(part.payload().to_vec());
+        });
+        let mut fragments = Fragments::default();
+        let mut add = |part: &[u8]| Ok(fragments.add(Type::of(part)?.1)?.map(<[u8]>::to_vec));
+
+        let mut forged = parts[1].clone();
+        *forged.last_mut().unwrap() ^= 1;
+        assert_eq!(add(&forged), Err(Reason::Malformed));
+        for part in parts[1..].iter().rev() {
+            assert_eq!(add(part), Ok(None));
+        }
+        assert_eq!(add(&parts[0]), Ok(Some(record)));
     }
 }

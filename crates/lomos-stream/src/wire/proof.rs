@@ -1,35 +1,17 @@
-//! A frame's proof with its header, inline or detached, and the messages that proofs sign.
+//! A frame's proof with its header, inline or detached.
 
 use lomos_goose::{Frame, Message, StreamId};
 
-use super::{Reader, Type, VERSION, Writer};
+use super::fragment::peek_fragment;
+use super::{Type, VERSION, read_version};
+use crate::codec::{Reader, Writer};
+use crate::construction::{Form, Stamp};
 use crate::{KeyId, Reason};
 
-/// Version, form, key, run, setup number, time and position.
-pub(crate) const MAX_INLINE_HEADER: usize = 2 + 24 + 8;
-
-/// What a proof signs, and with which tree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Form {
-    /// A retransmission, as a few bits in the Tri-leaf tree.
-    TriLeafShort = 1,
-    /// A frame's digest in the Tri-leaf tree.
-    TriLeafDigest = 2,
-    /// A frame's digest in the Winternitz tree.
-    Winternitz = 3,
-}
-
-impl Form {
-    /// A stable word for reports.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::TriLeafShort => "tri-leaf",
-            Self::TriLeafDigest => "tri-leaf-digest",
-            Self::Winternitz => "winternitz",
-        }
-    }
-}
+/// Form, key, run, setup number and stamp.
+const MAX_HEADER: usize = 1 + 24 + Stamp::MAX_LEN;
+/// The same after the version, which starts an extension's contents.
+pub(crate) const MAX_INLINE_HEADER: usize = 1 + MAX_HEADER;
 
 /// What the header of a proof says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,86 +40,56 @@ impl Claim {
             Frame::Record(record) => record.payload(),
             _ => return None,
         };
-        let start = super::peek_fragment(record).map_or(Some(record), |(_, first)| first)?;
-        let (Type::Proof, reader) = Type::of(start).ok()? else { return None };
-        let detached = DetachedProof::read(reader).ok()?;
+        let start = peek_fragment(record).map_or(Some(record), |(_, first)| first)?;
+        let detached = DetachedProof::parse(start)?;
         Some((detached.stream, detached.proof.claim))
     }
 }
 
-/// A place in a run's trees. A frame moves the mark from one to a later one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Position {
-    pub(crate) setup: u64,
-    pub(crate) offset: u32,
-    pub(crate) slot: u32,
-}
-
-/// When, within its setup's life, a frame was signed.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Stamp {
-    Tick(u16),
-    /// Microseconds, and the signer's place in the tree that this proof is not from.
-    Exact {
-        elapsed: u32,
-        other_tree: u32,
-    },
-}
-
+/// A proof as it came. Nothing in it has been checked.
 #[derive(Clone, Copy)]
 pub(crate) struct Proof<'a> {
     pub(crate) claim: Claim,
     pub(crate) stamp: Stamp,
+    /// The tree's proof.
     pub(crate) bytes: &'a [u8],
 }
 
 impl<'a> Proof<'a> {
+    /// The proof in a message's extension, or `None` if the message has no extension.
     pub(crate) fn inline(message: &Message<'a>) -> Option<Result<Self, Reason>> {
-        let mut reader = Reader(message.extension()?);
-        Some(reader.version().and_then(|()| Self::read(reader, false)))
+        let mut reader = Reader::new(message.extension()?);
+        Some(read_version(&mut reader).and_then(|()| Self::read(reader, false)))
     }
 
     fn read(mut reader: Reader<'a>, detached: bool) -> Result<Self, Reason> {
-        let form = match reader.array()? {
-            [1] if !detached => Form::TriLeafShort,
-            [2] => Form::TriLeafDigest,
-            [3] => Form::Winternitz,
-            _ => return Err(Reason::Malformed),
-        };
-        let (key, run) = (KeyId(reader.array()?), reader.array()?);
-        let claim = Claim { key, run, setup: reader.u64()?, form, detached };
-        let stamp = match form {
-            Form::TriLeafShort => Stamp::Tick(u16::from_be_bytes(reader.array()?)),
-            _ => Stamp::Exact { elapsed: reader.u32()?, other_tree: reader.u32()? },
-        };
-        Ok(Self { claim, stamp, bytes: reader.0 })
+        let form = Form::from_code(reader.u8()?).ok_or(Reason::Malformed)?;
+        // A detached proof is checked before its frame has come, and only a digest can be.
+        if detached && !form.signs_a_digest() {
+            return Err(Reason::Malformed);
+        }
+        let key = KeyId(reader.array()?);
+        let run = reader.array()?;
+        let setup = reader.u64()?;
+        let stamp = Stamp::read(form, &mut reader)?;
+        let claim = Claim { key, run, setup, form, detached };
+        Ok(Self { claim, stamp, bytes: reader.rest() })
     }
 
-    /// Writes all that comes before the tree's proof. `frame` is for a detached proof only.
-    pub(crate) fn write_header(
-        claim: &Claim,
-        stamp: Stamp,
-        frame: (&StreamId, &[u8; 32]),
-        writer: &mut Writer<'_>,
-    ) {
-        match claim.detached {
-            true => writer.head(Type::Proof).stream(frame.0).put(frame.1),
-            false => writer.put(&[VERSION]),
-        };
-        writer
-            .put(&[claim.form as u8])
-            .put(&claim.key.0)
-            .put(&claim.run)
-            .put(&claim.setup.to_be_bytes());
-        match stamp {
-            Stamp::Tick(tick) => writer.put(&tick.to_be_bytes()),
-            Stamp::Exact { elapsed, other_tree } => {
-                writer.put(&elapsed.to_be_bytes()).put(&other_tree.to_be_bytes())
-            }
-        };
+    /// Writes all that comes before the tree's proof in an extension.
+    pub(crate) fn write_inline_header(claim: &Claim, stamp: Stamp, writer: &mut Writer<'_>) {
+        writer.put(&[VERSION]);
+        write_header(claim, stamp, writer);
     }
 }
 
+fn write_header(claim: &Claim, stamp: Stamp, writer: &mut Writer<'_>) {
+    writer.put(&[claim.form as u8]).put(&claim.key.0);
+    writer.put(&claim.run).put(&claim.setup.to_be_bytes());
+    stamp.write(writer);
+}
+
+/// A proof in a record of its own.
 pub(crate) struct DetachedProof<'a> {
     pub(crate) stream: StreamId,
     pub(crate) frame_hash: [u8; 32],
@@ -145,6 +97,7 @@ pub(crate) struct DetachedProof<'a> {
 }
 
 impl<'a> DetachedProof<'a> {
+    /// Reads what follows a record's type.
     pub(crate) fn read(mut reader: Reader<'a>) -> Result<Self, Reason> {
         Ok(Self {
             stream: reader.stream()?,
@@ -152,22 +105,28 @@ impl<'a> DetachedProof<'a> {
             proof: Proof::read(reader, true)?,
         })
     }
-}
 
-/// What a digest proof signs. It is too long for a Tri-leaf tree to take as a short message.
-pub(crate) fn digest_message(frame_hash: &[u8; 32], elapsed: u32, at: Position) -> [u8; 44] {
-    let mut message = [0; 44];
-    message[..32].copy_from_slice(frame_hash);
-    message[32..]
-        .copy_from_slice([elapsed, at.offset, at.slot].map(u32::to_be_bytes).as_flattened());
-    message
-}
+    /// Reads a record, if it is a detached proof.
+    pub(crate) fn parse(record: &'a [u8]) -> Option<Self> {
+        let (Type::Proof, reader) = Type::of(record).ok()? else { return None };
+        Self::read(reader).ok()
+    }
 
-/// The bits of `tick ‖ difference`, the latter without leading zeros, and how many they are.
-/// Returns `None` if the tick does not fit `tick_bits`, which is 1 to 16.
-pub(crate) fn short_message(tick: u16, tick_bits: u8, difference: u16) -> Option<([u8; 4], usize)> {
-    let difference_bits = u16::BITS - difference.leading_zeros();
-    let len = u32::from(tick_bits) + difference_bits;
-    let value = u32::from(tick) << difference_bits | u32::from(difference);
-    (u32::from(tick) >> tick_bits == 0).then(|| ((value << (32 - len)).to_be_bytes(), len as usize))
+    /// The length of all that comes before the tree's proof.
+    pub(crate) fn header_len(stream: &StreamId) -> usize {
+        Type::HEADER_LEN + stream.encode(&mut [0; _]).len() + 32 + MAX_HEADER
+    }
+
+    /// Writes all that comes before the tree's proof.
+    pub(crate) fn write_header(
+        stream: &StreamId,
+        frame_hash: &[u8; 32],
+        claim: &Claim,
+        stamp: Stamp,
+        writer: &mut Writer<'_>,
+    ) {
+        Type::Proof.write(writer);
+        writer.stream(stream).put(frame_hash);
+        write_header(claim, stamp, writer);
+    }
 }

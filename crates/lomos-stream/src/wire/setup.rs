@@ -2,8 +2,9 @@
 
 use lomos_goose::{Message, StreamId};
 
-use super::{Reader, RunId, Writer, short_hash};
+use super::RunId;
 use crate::Reason;
+use crate::codec::{Reader, Writer, short_hash};
 use crate::time::RunTime;
 
 /// A GOOSE frame with its sqNum taken out, against which retransmissions are short messages.
@@ -32,14 +33,17 @@ impl Baseline {
 pub(crate) struct Ticket(pub(crate) [u8; 16]);
 
 impl Ticket {
+    /// The hash by which a setup commits to this ticket.
     pub(crate) fn stub(&self) -> [u8; 16] {
         short_hash(&[b"LoMoS ticket", &self.0])
     }
 }
 
+/// The fields of a setup's context, but for its algorithm and its stream.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Terms {
+pub(crate) struct SetupContext {
     pub(crate) run: RunId,
+    /// It rises within the run.
     pub(crate) number: u64,
     pub(crate) created: RunTime,
     /// Microseconds since 1970, or 0. Evidence only.
@@ -51,11 +55,12 @@ pub(crate) struct Terms {
     /// 1 to 16.
     pub(crate) tick_bits: u8,
     pub(crate) ticket: Ticket,
+    /// The [stub](Ticket::stub) of the next setup's ticket.
     pub(crate) next_stub: [u8; 16],
     pub(crate) baseline: Option<Baseline>,
 }
 
-impl Terms {
+impl SetupContext {
     pub(crate) const MAX_LEN: usize = 1 + StreamId::MAX_ENCODED + 32 + 9 + 32 + 41;
 
     pub(crate) fn write<'o>(
@@ -81,17 +86,18 @@ impl Terms {
     }
 
     /// Returns the algorithm and the stream too.
-    pub(crate) fn read(context: &[u8]) -> Result<(u8, StreamId, Self), Reason> {
-        let mut reader = Reader(context);
-        let ([algorithm], stream) = (reader.array()?, reader.stream()?);
-        let terms = Self {
+    pub(crate) fn read(bytes: &[u8]) -> Result<(u8, StreamId, Self), Reason> {
+        let mut reader = Reader::new(bytes);
+        let algorithm = reader.u8()?;
+        let stream = reader.stream()?;
+        let context = Self {
             run: reader.array()?,
             number: reader.u64()?,
             created: RunTime(reader.u64()?),
             wall_time: reader.u64()?,
             lifetime: reader.u32()?,
             tick_len: reader.u32()?,
-            tick_bits: u8::from_be_bytes(reader.array()?),
+            tick_bits: reader.u8()?,
             ticket: Ticket(reader.array()?),
             next_stub: reader.array()?,
             baseline: match reader.array()? {
@@ -102,9 +108,9 @@ impl Terms {
         };
         reader.end()?;
         // A tick widens the freshness bound, so a signer may not choose it freely.
-        if !(1..=16).contains(&terms.tick_bits) || !(1..=1_000_000).contains(&terms.tick_len) {
+        if !(1..=16).contains(&context.tick_bits) || !(1..=1_000_000).contains(&context.tick_len) {
             return Err(Reason::Malformed);
         }
-        Ok((algorithm, stream, terms))
+        Ok((algorithm, stream, context))
     }
 }

@@ -8,7 +8,7 @@ use lomos_keys::{PublicKey, Signature};
 use lomos_testkit::{unhex, vectors, vectors_folder};
 use signature::Verifier;
 
-use super::{Answer, Challenge, DetachedProof, Fragments, Terms, Type};
+use super::{Answer, Challenge, DetachedProof, Fragments, SetupContext, Type};
 use crate::Reason;
 
 /// The record's type, or why it is refused.
@@ -34,7 +34,7 @@ fn read(vector: &BTreeMap<String, String>) -> Result<&'static str, Reason> {
     match Type::of(&record)? {
         (Type::Setup, _) => {
             let (setup, signed) = Setup::parse(&record).map_err(|_| Reason::Malformed)?;
-            let (algorithm, ..) = Terms::read(setup.context())?;
+            let (algorithm, ..) = SetupContext::read(setup.context())?;
             check(setup.key_id(), signed.len())?;
             (algorithm == key.algorithm().code()).then_some("setup").ok_or(Reason::BadSignature)
         }

@@ -1,0 +1,117 @@
+//! The ways of proving a frame. No other module of this crate knows one from another.
+//!
+//! | File | What it owns |
+//! |---|---|
+//! | this one | the names: what a user chooses, and what reports count |
+//! | `shape` | which trees a setup has and how tall, their memory, and the length of their proofs |
+//! | `trees` | building them, and proving with them |
+//! | `roots` | verifying |
+//! | `statement` | what a proof signs |
+//! | `stamp` | the wire codes, and the fields of a proof's header that depend on them |
+//! | `position` | the order of proofs |
+//!
+//! Every `match` on one of these enums names each variant, so the compiler lists all that a new
+//! construction has to supply.
+#![warn(clippy::wildcard_enum_match_arm)]
+
+mod position;
+mod roots;
+mod shape;
+mod stamp;
+mod statement;
+mod trees;
+
+use core::fmt;
+
+pub(crate) use self::position::{Position, Span};
+pub(crate) use self::roots::Roots;
+pub(crate) use self::shape::{Profile, Shape};
+pub use self::stamp::Form;
+pub(crate) use self::stamp::{Stamp, StampedTime};
+pub(crate) use self::statement::{ShortMessage, Statement};
+pub(crate) use self::trees::{GrowingTrees, Trees};
+
+/// The width of a Tri-leaf tree's hashes on the wire, in bytes.
+const HASH_LEN: usize = 16;
+
+/// Which tree proves a stream's frames.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Construction {
+    /// Tri-leaf for GOOSE retransmissions whose proof fits in the frame, Winternitz for the rest.
+    #[default]
+    Auto,
+    /// The paper's scheme alone. A proof of a digest takes five or six frames.
+    TriLeaf,
+    /// Winternitz for every frame.
+    Winternitz,
+}
+
+impl Construction {
+    /// Every value.
+    pub const ALL: &[Self] = &[Self::Auto, Self::TriLeaf, Self::Winternitz];
+
+    /// The word in configurations and reports.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::TriLeaf => "tri-leaf",
+            Self::Winternitz => "winternitz",
+        }
+    }
+
+    /// One line for a program's help.
+    pub const fn summary(self) -> &'static str {
+        match self {
+            Self::Auto => "Tri-leaf for GOOSE retransmissions, Winternitz for the rest",
+            Self::TriLeaf => "The paper's scheme alone",
+            Self::Winternitz => "Winternitz for every frame",
+        }
+    }
+
+    /// Whether it can prove a GOOSE retransmission as a [`ShortMessage`].
+    pub(crate) fn has_short_messages(self) -> bool {
+        match self {
+            Self::Auto | Self::TriLeaf => true,
+            Self::Winternitz => false,
+        }
+    }
+}
+
+impl fmt::Display for Construction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// The kinds of proof that counters and reports tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum ProofKind {
+    /// From a Tri-leaf tree, of a short message or a digest.
+    TriLeaf,
+    /// From a Winternitz tree.
+    Winternitz,
+}
+
+impl ProofKind {
+    /// Every kind.
+    pub const ALL: &[Self] = &[Self::TriLeaf, Self::Winternitz];
+
+    /// The name of its counter in [`Counts`](crate::Counts) and in JSON, such as `tri_leaf`.
+    pub const fn counter_name(self) -> &'static str {
+        match self {
+            Self::TriLeaf => "tri_leaf",
+            Self::Winternitz => "winternitz",
+        }
+    }
+}
+
+impl fmt::Display for ProofKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::TriLeaf => "Tri-leaf",
+            Self::Winternitz => "Winternitz",
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! A verifier's view of a setup's trees.
+
+use lomos_core::{TriLeafRoot, VerifiedSetup, WinternitzRoot};
+
+use super::HASH_LEN;
+use super::position::{Place, Position, Span};
+use super::stamp::Stamp;
+use super::statement::{Statement, digest_message};
+
+/// The roots that a setup signs. Only a verified setup gives any.
+pub(crate) enum Roots {
+    TriLeaf(TriLeafRoot<HASH_LEN>),
+    Winternitz(WinternitzRoot),
+    Both(TriLeafRoot<HASH_LEN>, WinternitzRoot),
+    /// The setup has no tree that a stream can use, so no proof verifies under it.
+    None,
+}
+
+impl Roots {
+    pub(crate) fn of(setup: &VerifiedSetup<'_>) -> Self {
+        match (setup.tri_leaf(), setup.winternitz()) {
+            (Ok(first), Ok(second)) => Self::Both(first, second),
+            (Ok(root), Err(_)) => Self::TriLeaf(root),
+            (Err(_), Ok(root)) => Self::Winternitz(root),
+            (Err(_), Err(_)) => Self::None,
+        }
+    }
+
+    /// Checks a tree's `proof` of `statement`, and says where in setup number `setup` it lies.
+    /// The statement's time must be the stamp's.
+    pub(crate) fn verify(
+        &self,
+        setup: u64,
+        stamp: Stamp,
+        statement: &Statement,
+        proof: &[u8],
+    ) -> Option<Span> {
+        let at = |offset, slot| Position { setup, place: Place { offset, slot } };
+        let place_in_own_tree = u32::from_be_bytes(*proof.first_chunk()?);
+        match (stamp, statement) {
+            (Stamp::TriLeafShort { .. }, Statement::Short(short)) => {
+                let leaves = self.tri_leaf()?.verify(short.bits()?, proof).ok()?;
+                Some(Span { start: at(leaves.start, 0), end: at(leaves.end, 0), signs_slot: false })
+            }
+            (Stamp::TriLeafDigest { slot, .. }, Statement::Digest { frame_hash, elapsed }) => {
+                let start = at(place_in_own_tree, slot);
+                let message = digest_message(frame_hash, *elapsed, start.place);
+                let leaves = self.tri_leaf()?.verify(&message, proof).ok()?;
+                Some(Span { start, end: at(leaves.end, slot), signs_slot: true })
+            }
+            (Stamp::Winternitz { offset, .. }, Statement::Digest { frame_hash, elapsed }) => {
+                let start = at(offset, place_in_own_tree);
+                let message = digest_message(frame_hash, *elapsed, start.place);
+                let slot = self.winternitz()?.verify(&message, proof).ok()?;
+                Some(Span { start, end: at(offset, slot + 1), signs_slot: true })
+            }
+            (Stamp::TriLeafShort { .. }, Statement::Digest { .. })
+            | (Stamp::TriLeafDigest { .. } | Stamp::Winternitz { .. }, Statement::Short(_)) => None,
+        }
+    }
+
+    fn tri_leaf(&self) -> Option<&TriLeafRoot<HASH_LEN>> {
+        match self {
+            Self::TriLeaf(root) | Self::Both(root, _) => Some(root),
+            Self::Winternitz(_) | Self::None => None,
+        }
+    }
+
+    fn winternitz(&self) -> Option<&WinternitzRoot> {
+        match self {
+            Self::Winternitz(root) | Self::Both(_, root) => Some(root),
+            Self::TriLeaf(_) | Self::None => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::vec;
+
+    use lomos_goose::Kind;
+
+    use super::*;
+    use crate::construction::{Construction, Profile, Shape, ShortMessage};
+    use crate::fixtures::trees_and_roots;
+
+    #[test]
+    fn every_construction_verifies_what_it_proved_and_nothing_else() {
+        let digest = |byte| Statement::Digest { frame_hash: [byte; 32], elapsed: 9 };
+        let short = |difference| Statement::Short(ShortMessage::new(3, 8, difference).unwrap());
+        for &construction in Construction::ALL {
+            let has_short = construction.has_short_messages();
+            let shape = Shape::new(construction, &Profile::of(Kind::Goose), 5, has_short);
+            let (mut trees, roots) = trees_and_roots(shape);
+            let mut statements = vec![[digest(1), digest(2)]];
+            statements.extend(has_short.then(|| [short(1), short(2)]));
+            statements.push([digest(3), short(1)]);
+
+            let mut mark = None;
+            for [statement, other] in statements {
+                let stamp = trees.stamp(&statement);
+                let expected_len = match &statement {
+                    Statement::Short(short) => trees.short_proof_len(short),
+                    Statement::Digest { .. } => trees.digest_proof_len(),
+                };
+                let mut proof = vec![0; expected_len.unwrap()];
+                assert_eq!(trees.prove(&statement, &mut proof), expected_len);
+
+                let span = roots.verify(7, stamp, &statement, &proof).unwrap();
+                assert!(mark.is_none_or(|mark| !span.is_behind(mark)), "{construction}");
+                let moved = span.mark_after(mark);
+                assert!(span.is_behind(moved), "{construction}");
+                mark = Some(moved);
+                assert_eq!(roots.verify(7, stamp, &other, &proof), None);
+                assert_eq!(Roots::None.verify(7, stamp, &statement, &proof), None);
+            }
+        }
+    }
+
+    #[test]
+    fn a_digest_signs_the_place_in_the_other_tree() {
+        let (mut trees, roots) = trees_and_roots(Shape::Both { tri_leaf: 4, winternitz: 1 });
+        let statement = Statement::Digest { frame_hash: [1; 32], elapsed: 9 };
+        let mut proof = vec![0; trees.digest_proof_len().unwrap()];
+        trees.prove(&statement, &mut proof).unwrap();
+        let verifies = |offset| {
+            let stamp = Stamp::Winternitz { elapsed: 9, offset };
+            roots.verify(0, stamp, &statement, &proof).is_some()
+        };
+        assert_eq!([0, 1].map(verifies), [true, false]);
+    }
+}

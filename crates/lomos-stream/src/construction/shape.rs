@@ -1,0 +1,164 @@
+//! Which trees a stream's setups have, how tall they are, and what that costs.
+
+use core::time::Duration;
+
+use lomos_core::{TriLeafTree, WinternitzTree};
+use lomos_goose::Kind;
+
+use super::statement::DIGEST_BITS;
+use super::{Construction, HASH_LEN};
+use crate::time::ms;
+
+/// Room for about 40 retransmissions, which is a setup's working life at one a second.
+const SHORT_MESSAGE_HEIGHT: u8 = 9;
+/// A digest opens 130 Tri-leaf leaves, so that tree is this much taller for as many digests.
+const TRI_LEAF_DIGEST_HEIGHT: u8 = 7;
+
+/// How setups are sized for one kind of stream.
+///
+/// A setup's *size* is the base 2 logarithm of the digests that it should have room for.
+#[derive(Clone, Copy)]
+pub(crate) struct Profile {
+    pub(crate) least_size: u8,
+    pub(crate) greatest_size: u8,
+    /// How long one setup should last, at the stream's rate.
+    pub(crate) duration: Duration,
+    /// How many setups to keep ready, the one in use included.
+    pub(crate) reserve: usize,
+    /// The most bytes of trees to keep ready.
+    pub(crate) max_ready_bytes: usize,
+    /// The memory to plan for, spent trees included. `None` where that follows from the rate.
+    pub(crate) planned_bytes: Option<usize>,
+}
+
+impl Profile {
+    pub(crate) fn of(kind: Kind) -> Self {
+        // Every new GOOSE baseline replaces all trees, so they are small. Other streams are steady,
+        // and larger trees save their verifiers signature checks.
+        if matches!(kind, Kind::Goose | Kind::RoutedGoose) {
+            Self::GOOSE
+        } else if matches!(kind, Kind::Sv | Kind::RoutedSv) {
+            Self::SAMPLED_VALUES
+        } else {
+            Self::SYNCHROPHASORS
+        }
+    }
+
+    const GOOSE: Self = Self {
+        least_size: 5,
+        greatest_size: 6,
+        duration: ms(50),
+        reserve: 4,
+        max_ready_bytes: 2_850_000,
+        planned_bytes: Some(3_000_000),
+    };
+
+    /// No other profile has larger setups.
+    pub(crate) const SAMPLED_VALUES: Self = Self {
+        least_size: 7,
+        greatest_size: 9,
+        duration: ms(4000),
+        reserve: 5,
+        max_ready_bytes: 28_000_000,
+        planned_bytes: Some(32_000_000),
+    };
+
+    const SYNCHROPHASORS: Self = Self {
+        least_size: 5,
+        greatest_size: 9,
+        duration: ms(4000),
+        reserve: 3,
+        max_ready_bytes: 19_000_000,
+        planned_bytes: None,
+    };
+
+    /// The size of a setup that should take this many digests.
+    pub(crate) fn size_for(&self, digests: u64) -> u8 {
+        let size = u64::BITS - digests.saturating_sub(1).leading_zeros();
+        (size as u8).clamp(self.least_size, self.greatest_size)
+    }
+}
+
+/// The trees of one setup, by their heights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    /// One tree for short messages and digests alike.
+    TriLeaf(u8),
+    /// One tree, for digests.
+    Winternitz(u8),
+    /// A Tri-leaf tree for short messages, and a Winternitz tree for digests.
+    Both { tri_leaf: u8, winternitz: u8 },
+}
+
+impl Shape {
+    /// The shape of a setup of this `size`, for a stream with or without short messages.
+    pub(crate) fn new(
+        construction: Construction,
+        profile: &Profile,
+        size: u8,
+        has_short_messages: bool,
+    ) -> Self {
+        match construction {
+            Construction::Auto if has_short_messages => {
+                Self::Both { tri_leaf: SHORT_MESSAGE_HEIGHT, winternitz: size }
+            }
+            Construction::Auto | Construction::Winternitz => Self::Winternitz(size),
+            // A digest takes nearly twice the memory that it takes in a Winternitz tree, so the
+            // largest setup is half as large.
+            Construction::TriLeaf => {
+                Self::TriLeaf(size.min(profile.greatest_size - 1) + TRI_LEAF_DIGEST_HEIGHT)
+            }
+        }
+    }
+
+    /// The bytes that the signer holds for such a setup.
+    pub(crate) fn storage_len(self) -> usize {
+        match self {
+            Self::TriLeaf(height) => TriLeafTree::<HASH_LEN>::storage_len(height),
+            Self::Winternitz(height) => WinternitzTree::storage_len(height),
+            Self::Both { tri_leaf, winternitz } => {
+                Self::TriLeaf(tri_leaf).storage_len() + Self::Winternitz(winternitz).storage_len()
+            }
+        }
+    }
+
+    /// The usual length of the tree's proof of a digest.
+    pub(crate) fn digest_proof_len(self) -> usize {
+        match self {
+            // The longest proof has two siblings on each level, and the usual one has one.
+            Self::TriLeaf(height) => {
+                let longest = TriLeafTree::<HASH_LEN>::max_proof_len(height, DIGEST_BITS);
+                longest - HASH_LEN * usize::from(height)
+            }
+            Self::Winternitz(height) | Self::Both { winternitz: height, .. } => {
+                WinternitzTree::proof_len(height)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setup_is_the_least_that_takes_the_digests_within_its_profile() {
+        let sizes = [0, 128, 129, 256, 257, u64::MAX];
+        let sizes = sizes.map(|digests| Profile::of(Kind::Sv).size_for(digests));
+        assert_eq!(sizes, [7, 7, 8, 8, 9, 9]);
+    }
+
+    #[test]
+    fn the_reserve_of_the_largest_setups_fits_in_its_memory() {
+        for &kind in Kind::ALL {
+            let profile = Profile::of(kind);
+            assert!(profile.greatest_size <= Profile::SAMPLED_VALUES.greatest_size);
+            for &construction in Construction::ALL {
+                let is_goose = kind == Kind::Goose;
+                let shape = Shape::new(construction, &profile, profile.greatest_size, is_goose);
+                let bytes = profile.reserve * shape.storage_len();
+                assert!(bytes <= profile.max_ready_bytes, "{kind} {construction}: {bytes}");
+            }
+        }
+    }
+}

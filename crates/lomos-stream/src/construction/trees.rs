@@ -1,0 +1,191 @@
+//! A signer's trees: building them, and proving with them.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use lomos_core::{Building, Error, Setup, TriLeafTree, WinternitzTree};
+use rand_core::TryCryptoRng;
+
+use super::HASH_LEN;
+use super::position::Place;
+use super::shape::Shape;
+use super::stamp::Stamp;
+use super::statement::{DIGEST_BITS, ShortMessage, Statement, digest_message};
+
+type TriLeaf = TriLeafTree<HASH_LEN, Vec<u8>>;
+type Winternitz = WinternitzTree<Vec<u8>>;
+
+/// The trees of one setup while they are being built.
+pub(crate) struct GrowingTrees {
+    shape: Shape,
+    growing: Growing,
+}
+
+enum Growing {
+    TriLeaf(Building<TriLeaf>),
+    Winternitz(Building<Winternitz>),
+    Both(Building<TriLeaf>, Building<Winternitz>),
+}
+
+impl GrowingTrees {
+    /// Begins new trees from fresh entropy. If `spent` trees have the same shape, their memory
+    /// serves again, which saves wiping it.
+    pub(crate) fn start(
+        shape: Shape,
+        spent: Option<Trees>,
+        rng: &mut (impl TryCryptoRng + ?Sized),
+    ) -> Result<Self, Error> {
+        let growing = match spent.filter(|spent| spent.shape == shape) {
+            Some(spent) => Growing::over(spent.secrets, rng)?,
+            None => Growing::new(shape, rng)?,
+        };
+        Ok(Self { shape, growing })
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        match &self.growing {
+            Growing::TriLeaf(tree) => tree.is_complete(),
+            Growing::Winternitz(tree) => tree.is_complete(),
+            Growing::Both(first, second) => first.is_complete() && second.is_complete(),
+        }
+    }
+
+    /// Hashes about `blocks` SHA-256 blocks of one tree.
+    pub(crate) fn step(&mut self, blocks: usize) {
+        match &mut self.growing {
+            Growing::Both(first, _) if !first.is_complete() => first.step(blocks),
+            Growing::TriLeaf(tree) => tree.step(blocks),
+            Growing::Winternitz(tree) | Growing::Both(_, tree) => tree.step(blocks),
+        };
+    }
+
+    /// Does whatever is left.
+    pub(crate) fn finish(self) -> Trees {
+        let secrets = match self.growing {
+            Growing::TriLeaf(tree) => Secrets::TriLeaf(tree.finish()),
+            Growing::Winternitz(tree) => Secrets::Winternitz(tree.finish()),
+            Growing::Both(first, second) => Secrets::Both(first.finish(), second.finish()),
+        };
+        Trees { shape: self.shape, secrets }
+    }
+}
+
+impl Growing {
+    fn new<R: TryCryptoRng + ?Sized>(shape: Shape, rng: &mut R) -> Result<Self, Error> {
+        let tri_leaf = |height, rng: &mut R| {
+            TriLeaf::start(height, vec![0; Shape::TriLeaf(height).storage_len()], rng)
+        };
+        let winternitz = |height, rng: &mut R| {
+            Winternitz::start(height, vec![0; Shape::Winternitz(height).storage_len()], rng)
+        };
+        Ok(match shape {
+            Shape::TriLeaf(height) => Self::TriLeaf(tri_leaf(height, rng)?),
+            Shape::Winternitz(height) => Self::Winternitz(winternitz(height, rng)?),
+            Shape::Both { tri_leaf: first, winternitz: second } => {
+                Self::Both(tri_leaf(first, rng)?, winternitz(second, rng)?)
+            }
+        })
+    }
+
+    fn over(spent: Secrets, rng: &mut (impl TryCryptoRng + ?Sized)) -> Result<Self, Error> {
+        Ok(match spent {
+            Secrets::TriLeaf(tree) => Self::TriLeaf(tree.renew(rng)?),
+            Secrets::Winternitz(tree) => Self::Winternitz(tree.renew(rng)?),
+            Secrets::Both(first, second) => Self::Both(first.renew(rng)?, second.renew(rng)?),
+        })
+    }
+}
+
+/// The trees of one setup. Dropping them wipes them, which is slow.
+pub(crate) struct Trees {
+    shape: Shape,
+    secrets: Secrets,
+}
+
+enum Secrets {
+    TriLeaf(TriLeaf),
+    Winternitz(Winternitz),
+    Both(TriLeaf, Winternitz),
+}
+
+impl Trees {
+    pub(crate) fn storage_len(&self) -> usize {
+        self.shape.storage_len()
+    }
+
+    /// Adds their roots to a setup that is about to be signed.
+    pub(crate) fn commit<'a>(&self, setup: Setup<'a>) -> Setup<'a> {
+        match &self.secrets {
+            Secrets::TriLeaf(tree) => setup.with(tree.commitment()),
+            Secrets::Winternitz(tree) => setup.with(tree.commitment()),
+            Secrets::Both(first, second) => {
+                setup.with(first.commitment()).with(second.commitment())
+            }
+        }
+    }
+
+    /// Whether they have proved anything.
+    pub(crate) fn is_used(&self) -> bool {
+        let next = self.next_place();
+        next.offset > 0 || next.slot > 0
+    }
+
+    /// The length of the next proof if it is of this short message, or `None` if there is no room.
+    pub(crate) fn short_proof_len(&self, short: &ShortMessage) -> Option<usize> {
+        match &self.secrets {
+            Secrets::TriLeaf(tree) | Secrets::Both(tree, _) => tree.proof_len(short.bit_len).ok(),
+            Secrets::Winternitz(_) => None,
+        }
+    }
+
+    /// The length of the next proof if it is of a digest, or `None` if there is no room.
+    pub(crate) fn digest_proof_len(&self) -> Option<usize> {
+        match &self.secrets {
+            Secrets::TriLeaf(tree) => tree.proof_len(DIGEST_BITS).ok(),
+            Secrets::Winternitz(tree) | Secrets::Both(_, tree) => {
+                (tree.remaining() > 0).then(|| self.shape.digest_proof_len())
+            }
+        }
+    }
+
+    /// The stamp of the next proof, if it is of this statement.
+    pub(crate) fn stamp(&self, statement: &Statement) -> Stamp {
+        let Place { offset, slot } = self.next_place();
+        match *statement {
+            Statement::Short(short) => Stamp::TriLeafShort { tick: short.tick },
+            Statement::Digest { elapsed, .. } => match self.secrets {
+                Secrets::TriLeaf(_) => Stamp::TriLeafDigest { elapsed, slot },
+                Secrets::Winternitz(_) | Secrets::Both(..) => Stamp::Winternitz { elapsed, offset },
+            },
+        }
+    }
+
+    /// Writes the proof to `out` and returns its length. Its leaves or slot never serve again.
+    pub(crate) fn prove(&mut self, statement: &Statement, out: &mut [u8]) -> Option<usize> {
+        let proof = match statement {
+            Statement::Short(short) => match &mut self.secrets {
+                Secrets::TriLeaf(tree) | Secrets::Both(tree, _) => tree.prove(short.bits()?, out),
+                Secrets::Winternitz(_) => return None,
+            },
+            Statement::Digest { frame_hash, elapsed } => {
+                let message = digest_message(frame_hash, *elapsed, self.next_place());
+                match &mut self.secrets {
+                    Secrets::TriLeaf(tree) => tree.prove(&message, out),
+                    Secrets::Winternitz(tree) | Secrets::Both(_, tree) => tree.prove(&message, out),
+                }
+            }
+        };
+        proof.ok().map(<[u8]>::len)
+    }
+
+    /// Where the next proof starts.
+    fn next_place(&self) -> Place {
+        match &self.secrets {
+            Secrets::TriLeaf(tree) => Place { offset: tree.position(), slot: 0 },
+            Secrets::Winternitz(tree) => Place { offset: 0, slot: tree.position() },
+            Secrets::Both(first, second) => {
+                Place { offset: first.position(), slot: second.position() }
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Sorting what comes from the device. All but the messages of signed streams goes on unchanged.
+
+use lomos_goose::{Frame, Message};
+
+use super::publications::Publications;
+use super::shared::Context;
+use crate::arrival::Arrival;
+use crate::datagrams::Datagrams;
+use crate::status::Event;
+use crate::{Class, Instant, Reason, Sink};
+
+/// The IP packets that are being put together. A proof is of a whole packet.
+#[derive(Default)]
+pub(super) struct Intake {
+    datagrams: Datagrams,
+}
+
+impl Intake {
+    pub(super) fn receive(
+        &mut self,
+        arrival: Arrival<'_>,
+        publications: &mut Publications,
+        context: &mut Context<'_, '_>,
+    ) {
+        let config = &context.shared.config;
+        let frame = Frame::parse(arrival.bytes, &config.network.ports);
+        let lateness =
+            config.wait_limits().lateness(Class::of_frame(&frame), context.now - arrival.at);
+        match (frame, lateness) {
+            (Ok(Frame::Message(message)), _) => {
+                receive_message(&message, arrival, lateness, publications, context);
+            }
+            // What cannot be read here may still be a trip to a device that has no bridge.
+            (_, Some(reason)) => arrival.refuse(None, reason, false, context.sink),
+            (Ok(Frame::IpFragment(fragment)), None) if !arrival.is_reassembled() => {
+                match self.datagrams.add(&fragment, arrival, context.now) {
+                    Some(packet) if packet.is_whole() => {
+                        self.receive(packet.arrival(), publications, context);
+                    }
+                    Some(packet) => packet.arrival().forward(Class::Bulk, context.sink),
+                    None => self.pass_incomplete(context.now, context.sink),
+                }
+            }
+            (Ok(_), None) => arrival.forward(Class::Bulk, context.sink),
+            // It belongs to no stream that could be signed; an enforcing subscriber will drop it.
+            (Err(_), None) => {
+                arrival.forward(Class::UNREADABLE, context.sink);
+                context.refuse(None, None, arrival, Reason::Malformed, true);
+            }
+        }
+    }
+
+    /// Fragments that make no packet by `until` are of no stream, and go on as they came.
+    pub(super) fn pass_incomplete(&mut self, until: Instant, sink: &mut Sink<'_>) {
+        while let Some(packet) = self.datagrams.give_up(until) {
+            packet.arrival().forward(Class::Bulk, sink);
+        }
+    }
+
+    pub(super) fn deadline(&self) -> Instant {
+        self.datagrams.deadline()
+    }
+}
+
+fn receive_message(
+    message: &Message<'_>,
+    arrival: Arrival<'_>,
+    lateness: Option<Reason>,
+    publications: &mut Publications,
+    context: &mut Context<'_, '_>,
+) {
+    let stream = message.stream();
+    match (publications.open(stream, context.shared), lateness) {
+        (Ok(Some(index)), _) => publications.change(index, context, |publication, context| {
+            publication.handle_message(message, arrival, lateness, context);
+        }),
+        (Ok(None), None) => {
+            context.count(None, Event::Passed);
+            arrival.forward(Class::of(stream.kind()), context.sink);
+        }
+        (Ok(None), Some(reason)) | (Err(reason), _) => {
+            context.refuse(Some(stream), None, arrival, reason, false);
+        }
+    }
+}

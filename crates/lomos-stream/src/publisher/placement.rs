@@ -1,0 +1,61 @@
+//! Where a proof travels: in its frame, or in a record just ahead of the unchanged frame.
+
+use lomos_goose::Message;
+
+use super::form::Unsigned;
+use crate::codec::Writer;
+use crate::construction::{Stamp, Statement};
+use crate::wire::{self, DetachedProof, MAX_INLINE_HEADER, Proof};
+use crate::{Claim, Class, Network, Output, Placement, Sink};
+
+/// The longest tree's proof that may go inside this message.
+pub(super) fn inline_room(message: &Message<'_>, placement: Placement, network: &Network) -> usize {
+    match placement {
+        Placement::Inline => message.extension_room(network.mtu).saturating_sub(MAX_INLINE_HEADER),
+        Placement::Detached => 0,
+    }
+}
+
+/// Writes all that comes before the tree's proof. Gives `None` for a detached short message, which
+/// the format does not have.
+pub(super) fn write_header(
+    message: &Message<'_>,
+    claim: &Claim,
+    stamp: Stamp,
+    statement: &Statement,
+    writer: &mut Writer<'_>,
+) -> Option<()> {
+    match statement {
+        _ if !claim.detached => Proof::write_inline_header(claim, stamp, writer),
+        Statement::Digest { frame_hash, .. } => {
+            DetachedProof::write_header(message.stream(), frame_hash, claim, stamp, writer);
+        }
+        Statement::Short(_) => return None,
+    }
+    Some(())
+}
+
+/// Sends a frame and its `proof`, header included. Gives `None`, having sent nothing, if the
+/// extended frame does not fit in `buffer`.
+pub(super) fn send(
+    frame: &Unsigned<'_>,
+    proof: &[u8],
+    is_detached: bool,
+    network: &Network,
+    buffer: &mut [u8],
+    sink: &mut Sink<'_>,
+) -> Option<()> {
+    let Unsigned { message, arrival, .. } = *frame;
+    let class = Class::of(message.stream().kind());
+    if is_detached {
+        let mtu = network.mtu_for(message.stream());
+        wire::send(proof, &message.route(), mtu, buffer, &mut |frame| {
+            sink(Output::Record { frame, class, is_proof: true })
+        });
+        arrival.forward(class, sink);
+    } else {
+        let frame = message.add_extension(proof, buffer).ok()?;
+        sink(Output::Forward { frame, tag: arrival.tag, class, deadline: None });
+    }
+    Some(())
+}

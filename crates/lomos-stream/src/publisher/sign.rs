@@ -1,0 +1,154 @@
+//! The frame path of a publisher. A frame never leaves unsigned: it is signed, waits for a tree, or
+//! is dropped with an alarm. New and waiting frames are both signed by [`Publication::sign`].
+
+use lomos_goose::{Frame, Message};
+
+use super::form::{self, Unsigned};
+use super::placement;
+use super::publication::Publication;
+use super::shared::Context;
+use super::supply::ReadySetup;
+use crate::arrival::Arrival;
+use crate::codec::Writer;
+use crate::construction::Statement;
+use crate::held::HeldFrame;
+use crate::status::Event;
+use crate::wire::Baseline;
+use crate::{Claim, Class, Instant, Reason};
+
+impl Publication {
+    /// Takes a message from the device. `lateness` is why it is too late already, if it is.
+    pub(super) fn handle_message(
+        &mut self,
+        message: &Message<'_>,
+        arrival: Arrival<'_>,
+        lateness: Option<Reason>,
+        context: &mut Context<'_, '_>,
+    ) {
+        // A frame from before this run may have lain in a queue through a suspend, unseen by the clock.
+        let is_from_before = arrival.at < context.shared.started && arrival.at < context.now;
+        if let Some(reason) = lateness.or(is_from_before.then_some(Reason::TooOld)) {
+            return self.lose(arrival, reason, context);
+        }
+
+        // Verifiers on a new path have seen none of the setups.
+        let route = message.route();
+        if self.route.replace(route).is_none_or(|old| !old.shares_path(&route)) {
+            self.supply.request_repeat_of_all(self.class, context.now);
+            self.announce(context);
+        }
+        let frame = self.unsigned(message, arrival);
+        if let Some(baseline) = frame.baseline {
+            self.baselines.observe(baseline, context.now);
+        }
+
+        // It must not overtake frames that wait, or verifiers would get them in the wrong order.
+        if self.waiting.is_empty() && self.sign(&frame, context) {
+            return;
+        }
+        self.waiting.push(HeldFrame::new(arrival, ()), &mut context.shared.held_bytes);
+        while let Some(oldest) = self.waiting.take_excess(false, &mut context.shared.held_bytes) {
+            self.lose(oldest.arrival(), Reason::Overflow, context);
+        }
+    }
+
+    /// Signs the frame that has waited longest. Returns whether the next may be tried as well.
+    pub(super) fn sign_oldest(&mut self, context: &mut Context<'_, '_>) -> bool {
+        self.drop_waiting(context.now, context);
+        // The frame keeps its place in the queue until it has been sent.
+        let waiting = core::mem::take(&mut self.waiting);
+        let is_sent = waiting.iter().next().is_some_and(|oldest| {
+            let arrival = oldest.arrival();
+            match Frame::parse(arrival.bytes, &context.shared.config.network.ports) {
+                Ok(Frame::Message(message)) => {
+                    self.sign(&self.unsigned(&message, arrival), context)
+                }
+                // Its port is no longer protected.
+                _ => {
+                    arrival.forward(Class::Bulk, context.sink);
+                    true
+                }
+            }
+        });
+        self.waiting = waiting;
+        if is_sent {
+            self.waiting.take_oldest(&mut context.shared.held_bytes);
+        }
+        is_sent && !self.waiting.is_empty()
+    }
+
+    fn unsigned<'a>(&self, message: &'a Message<'a>, arrival: Arrival<'a>) -> Unsigned<'a> {
+        let has_short_messages = self.signing.has_short_messages(self.stream.kind());
+        let baseline = has_short_messages.then(|| Baseline::of(message)).flatten();
+        Unsigned { message, arrival, baseline }
+    }
+
+    /// Signs and sends a frame. Returns false if no setup can take it.
+    fn sign(&mut self, frame: &Unsigned<'_>, context: &mut Context<'_, '_>) -> bool {
+        let now = context.now;
+        self.supply.retire_expired(now);
+        let shared = &*context.shared;
+        let room =
+            placement::inline_room(frame.message, self.signing.placement, &shared.config.network);
+        let Some(choice) = form::choose(frame, room, &self.supply, self.last_answer, shared) else {
+            return false;
+        };
+
+        // Verifiers refuse a lower setup after a higher one, so the skipped ones are of no more use.
+        self.supply.retire(choice.skipped, now);
+        let Some(setup) = self.supply.setups.front_mut() else { return false };
+        // Announcements that are still to come would be too late for this frame.
+        let route = frame.message.route();
+        setup.announce(Instant::NEVER, &mut |record| {
+            context.shared.send_record(record, &self.stream, &route, self.class, context.sink)
+        });
+
+        let is_detached = choice.proof_len > room;
+        let claim = prove_and_send(frame, setup, &choice.statement, is_detached, context);
+        // If the extended frame did not fit, its proof has been spent unseen, and a new one goes detached.
+        let claim = claim.or_else(|| {
+            let digest = frame.digest(setup, context.shared);
+            prove_and_send(frame, setup, &digest, true, context)
+        });
+        let Some(Claim { form, detached, .. }) = claim else { return false };
+
+        if form.signs_a_digest() {
+            self.supply.sizer.count_digest(now);
+        }
+        let st_num = frame.message.st_num();
+        context.count(Some(&mut self.history), Event::Proved { form, detached, st_num });
+        true
+    }
+}
+
+/// Returns the claim of the proof, if the frame has been sent.
+fn prove_and_send(
+    frame: &Unsigned<'_>,
+    setup: &mut ReadySetup,
+    statement: &Statement,
+    is_detached: bool,
+    context: &mut Context<'_, '_>,
+) -> Option<Claim> {
+    let shared = &mut *context.shared;
+    let stamp = setup.trees().stamp(statement);
+    let claim = Claim {
+        key: shared.config.key.id(),
+        run: shared.run,
+        setup: setup.context.number,
+        form: stamp.form(),
+        detached: is_detached,
+    };
+    let mut writer = Writer::new(&mut shared.proof_buffer);
+    placement::write_header(frame.message, &claim, stamp, statement, &mut writer)?;
+    writer.fill(|out| setup.trees_mut().prove(statement, out))?;
+    let network = &shared.config.network;
+    placement::send(
+        frame,
+        writer.done(),
+        is_detached,
+        network,
+        &mut shared.frame_buffer,
+        context.sink,
+    )?;
+    Some(claim)
+}

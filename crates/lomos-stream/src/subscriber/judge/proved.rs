@@ -1,0 +1,102 @@
+//! Checking a tree's proof, and what a valid one shows.
+
+use core::time::Duration;
+
+use lomos_goose::{Message, StreamId};
+
+use crate::Claim;
+use crate::codec::short_hash;
+use crate::construction::{Roots, ShortMessage, Span, StampedTime, Statement};
+use crate::time::RunTime;
+use crate::wire::{Baseline, Proof, SetupContext};
+
+/// What a proof is said to be of.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject<'a> {
+    /// A message, as the device would receive it.
+    Frame(&'a Message<'a>),
+    /// The hash of a message that is still to come.
+    Hash(&'a [u8; 32]),
+}
+
+impl Subject<'_> {
+    /// Whether `test` holds for each stream that the message names beside its own. A hash names
+    /// none, and its frame is asked when it comes.
+    pub(super) fn all_other_streams(self, test: impl Fn(&StreamId) -> bool) -> bool {
+        let mut holds = true;
+        if let Self::Frame(message) = self {
+            message.other_streams(|other| holds &= test(other));
+        }
+        holds
+    }
+
+    /// Whether it has a twin on another path of a PRP or HSR network.
+    pub(super) fn is_redundant(self) -> bool {
+        matches!(self, Self::Frame(message) if message.is_redundant())
+    }
+}
+
+/// What a valid proof shows about a frame. Only the judge can make one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Proved {
+    pub(crate) claim: Claim,
+    pub(crate) span: Span,
+    /// The hash of its covered bytes. For a short message, sqNum is left out of it.
+    pub(crate) frame_hash: [u8; 32],
+    /// Microseconds from the setup's creation to the frame, or to the start of its tick.
+    pub(super) elapsed: u32,
+    /// The same moment on the signer's clock.
+    pub(super) sent: RunTime,
+    /// How much later than that it may have been sent, in microseconds.
+    pub(super) uncertainty: u32,
+    /// The same moment on the signer's wall clock, if the setup gives that. Evidence only.
+    pub(crate) signed_at: Option<Duration>,
+}
+
+impl Proved {
+    /// Works out what the signer must have stated about `subject`, and checks the proof of that.
+    /// The statement comes from the frame itself, so nothing in the frame can differ from it.
+    pub(super) fn verify(
+        proof: &Proof<'_>,
+        subject: Subject<'_>,
+        setup: &SetupContext,
+        roots: &Roots,
+    ) -> Option<Self> {
+        let statement;
+        let frame_hash;
+        let elapsed;
+        let uncertainty;
+        match proof.stamp.time() {
+            StampedTime::Tick(tick) => {
+                let Subject::Frame(message) = subject else { return None };
+                // A short message signs sqNum alone, so all else must equal the setup's baseline.
+                let frame = Baseline::of(message)?;
+                let difference = setup.baseline?.difference(&frame)?;
+                statement = Statement::Short(ShortMessage::new(tick, setup.tick_bits, difference)?);
+                frame_hash = frame.hash;
+                elapsed = u32::from(tick).saturating_mul(setup.tick_len);
+                uncertainty = setup.tick_len;
+            }
+            StampedTime::Exact(stamped) => {
+                frame_hash = match subject {
+                    Subject::Frame(message) => short_hash(&message.covered()),
+                    Subject::Hash(hash) => *hash,
+                };
+                statement = Statement::Digest { frame_hash, elapsed: stamped };
+                elapsed = stamped;
+                uncertainty = 0;
+            }
+        }
+        let span = roots.verify(setup.number, proof.stamp, &statement, proof.bytes)?;
+        let wall_time = setup.wall_time.saturating_add(elapsed.into());
+        Some(Self {
+            claim: proof.claim,
+            span,
+            frame_hash,
+            elapsed,
+            sent: setup.created.plus(elapsed),
+            uncertainty,
+            signed_at: (setup.wall_time != 0).then(|| Duration::from_micros(wall_time)),
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! Which streams a subscriber keeps state for.
+
+use alloc::collections::VecDeque;
+use alloc::vec::Vec;
+
+use lomos_goose::StreamId;
+
+use super::held::Hold;
+use super::shared::Context;
+use super::subscription::Subscription;
+use crate::Reason;
+use crate::held::HeldFrame;
+use crate::table::{StreamIndex, Table};
+
+/// Unlisted streams of which nothing has been authenticated yet. Anyone can invent them, so the
+/// oldest gives way to a new one.
+const MAX_TENTATIVE: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Subscriptions {
+    pub(super) table: Table<Subscription>,
+    /// The streams that were tentative when they were added, oldest first.
+    tentative: VecDeque<StreamId>,
+}
+
+impl Subscriptions {
+    /// The index of a stream that is listed or that some key may speak for, which is added if it is new.
+    pub(super) fn open(
+        &mut self,
+        stream: &StreamId,
+        context: &mut Context<'_, '_>,
+    ) -> Result<StreamIndex, Reason> {
+        if let Some(index) = self.table.find(stream) {
+            return Ok(index);
+        }
+        if !context.shared.config.streams.contains_key(stream) {
+            if context.shared.config.unlisted.keys.is_empty() {
+                return Err(Reason::Unlisted);
+            }
+            while self.tentative.len() >= MAX_TENTATIVE || self.table.is_full() {
+                let oldest = self.tentative.pop_front().ok_or(Reason::Overflow)?;
+                self.evict_if_tentative(&oldest, context);
+            }
+            self.tentative.push_back(*stream);
+        }
+        let config = &context.shared.config;
+        Ok(self.table.insert(*stream, |index| Subscription::new(*stream, index, config)))
+    }
+
+    /// A stream that has been authenticated since stays: with its mark gone, it could be replayed.
+    fn evict_if_tentative(&mut self, stream: &StreamId, context: &mut Context<'_, '_>) {
+        if self.table.find_mut(stream).is_some_and(|subscription| subscription.is_tentative())
+            && let Some(mut subscription) = self.table.remove(stream)
+        {
+            subscription.refuse_all_held(context);
+        }
+    }
+
+    /// Brings every stream in line with the configuration. Returns all that was held, which must be
+    /// judged again.
+    pub(super) fn apply_config(&mut self, context: &mut Context<'_, '_>) -> Vec<HeldFrame<Hold>> {
+        let shared = &mut *context.shared;
+        shared.configured_at = context.now;
+        let mut held = Vec::new();
+        for index in self.table.all_indices() {
+            let Some(subscription) = self.table.get_mut(index) else { continue };
+            held.extend(core::iter::from_fn(|| {
+                subscription.held.take_oldest(&mut shared.held_bytes)
+            }));
+            subscription.apply_config(&shared.config);
+            if subscription.is_tentative() {
+                let stream = subscription.stream;
+                self.table.remove(&stream);
+            }
+        }
+        self.tentative.clear();
+        shared.checks.retain(|id| {
+            let subscription = self.table.get(id.stream);
+            subscription.is_some_and(|it| it.peers.iter().any(|peer| peer.id == id))
+        });
+        self.open_listed(context);
+        held
+    }
+
+    /// Adds the listed streams. Their challenges are then due, and go out with the next tick.
+    pub(super) fn open_listed(&mut self, context: &mut Context<'_, '_>) {
+        let listed: Vec<StreamId> = context.shared.config.streams.keys().copied().collect();
+        for stream in listed {
+            if let Ok(index) = self.open(&stream, context)
+                && let Some(subscription) = self.table.get_mut(index)
+            {
+                subscription.challenge_new_keys(context);
+                self.table.set_timer(index, context.now);
+            }
+        }
+    }
+
+    /// Lets `change` change each stream.
+    pub(super) fn change_each(
+        &mut self,
+        context: &mut Context<'_, '_>,
+        mut change: impl FnMut(&mut Subscription, &mut Context<'_, '_>),
+    ) {
+        for index in self.table.all_indices() {
+            if let Some(subscription) = self.table.get_mut(index) {
+                change(subscription, context);
+                self.handle_timers(index, context);
+            }
+        }
+    }
+
+    /// Does whatever is due for a stream, and sets its timer. This must follow every change to one.
+    pub(super) fn handle_timers(&mut self, index: StreamIndex, context: &mut Context<'_, '_>) {
+        if let Some(subscription) = self.table.get_mut(index) {
+            let timer = subscription.handle_timers(context);
+            self.table.set_timer(index, timer);
+        }
+    }
+}
