@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use lomos_goose::Destination;
+
 /// Reads a time such as `500ms`, `1.5 s`, `2h` or `1h30m`. A bare number is refused.
 pub fn duration(text: &str) -> Result<Duration, String> {
     const UNITS: &[(&[&str], f64)] = &[
@@ -57,17 +59,8 @@ pub fn mac(text: &str) -> Result<[u8; 6], String> {
     let text = text.trim();
     let text = hex_digits(text).unwrap_or(text);
     let groups: Vec<&str> = text.split(['-', ':', '.', ' ', '\u{2010}', '\u{2011}', '–']).collect();
-    let width = 12 / groups.len();
-    let sound = |group: &&str| {
-        let short = width == 2 && group.len() == 1;
-        (group.len() == width || short) && group.bytes().all(|digit| digit.is_ascii_hexdigit())
-    };
-    if ![1, 2, 3, 6].contains(&groups.len()) || !groups.iter().all(sound) {
-        return Err("write a MAC address as six bytes, such as \"01-0C-CD-01-00-01\"".into());
-    }
-    let digits: String = groups.iter().map(|group| format!("{group:0>width$}")).collect();
-    let [_, _, mac @ ..] = u64::from_str_radix(&digits, 16).unwrap_or(0).to_be_bytes();
-    Ok(mac)
+    Destination::parse_mac(&groups)
+        .ok_or_else(|| "write a MAC address as six bytes, such as \"01-0C-CD-01-00-01\"".into())
 }
 
 /// The digits of a number that is marked as hexadecimal: `0x3001`, `16#3001` or `3001h`.
@@ -119,7 +112,14 @@ mod tests {
         ] {
             assert_eq!(mac(text), Ok([1, 0x0c, 0xcd, 1, 0, 0x0a]), "{text}");
         }
-        for text in ["", "01-0C-CD-01-00", "01-0C-CD-01-00-0G", "10.0.0.1", "+1-0C-CD-01-00-0A"] {
+        for text in [
+            "",
+            "01-0C-CD-01-00",
+            "01-0C-CD-01-00-0G",
+            "10.0.0.1",
+            "101-0C-CD-01-00-0A",
+            "+1-0C-CD-01-00-0A",
+        ] {
             assert!(mac(text).is_err(), "{text}");
         }
     }

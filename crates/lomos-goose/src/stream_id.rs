@@ -61,6 +61,25 @@ pub enum Destination {
     Ip(IpAddr),
 }
 
+impl Destination {
+    /// Reads a MAC address from its hexadecimal digits, in 1, 2, 3 or 6 groups of equal length. Six
+    /// groups may have any number of leading zeros. What separates the groups is the caller's choice.
+    pub fn parse_mac(groups: &[&str]) -> Option<[u8; 6]> {
+        if ![1, 2, 3, 6].contains(&groups.len()) {
+            return None;
+        }
+        let width = 12 / groups.len();
+        let mut value = 0;
+        for group in groups {
+            let is_hex = group.bytes().all(|digit| digit.is_ascii_hexdigit());
+            let number = u64::from_str_radix(group, 16).ok().filter(|_| is_hex)?;
+            let fits = if width == 2 { number <= 0xFF } else { group.len() == width };
+            value = fits.then_some(value << (4 * width) | number)?;
+        }
+        value.to_be_bytes().last_chunk().copied()
+    }
+}
+
 impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -82,11 +82,8 @@ fn hex(text: &str) -> Option<u16> {
 /// Stricter about separators than a bridge's configuration: other tools read the same file, so a
 /// spelling such as `010c.cd01.0001` must be a finding. Spaces may pad each byte.
 fn mac(text: &str) -> Option<[u8; 6]> {
-    if text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        return u64::from_str_radix(text, 16).ok()?.to_be_bytes().last_chunk().copied();
-    }
-    let bytes = text.split(['-', ':']).map(|part| u8::from_str_radix(part.trim(), 16).ok());
-    bytes.collect::<Option<Vec<u8>>>()?.try_into().ok()
+    let groups: Vec<&str> = text.split(['-', ':']).map(str::trim).collect();
+    Destination::parse_mac(&groups).filter(|_| matches!(groups.len(), 1 | 6))
 }
 
 /// Unlike the standard library, this takes `010.000.000.001`; the digits are decimal.
