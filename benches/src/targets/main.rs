@@ -107,7 +107,7 @@ impl Figure {
         let ratio = match self.unit {
             Unit::TimesFasterThanEcdsa => format!("{} times faster", number(self.ratio)),
             Unit::DependentBlocks => format!("{} dependent blocks", number(self.ratio)),
-            Unit::TimesItsBlocks => format!("{} times its blocks", number(self.ratio)),
+            Unit::TimesItsBlocks => format!("{} times its hashing alone", number(self.ratio)),
             Unit::CoreShare => format!("{} of a core", number(self.ratio)),
             Unit::None => String::new(),
         };
@@ -123,14 +123,16 @@ fn plot(figures: &[Figure]) -> String {
     let bar = |figure: &Figure| Bar {
         name: format!("{}, {}", figure.work, figure.hash_path),
         value: figure.ratio,
-        label: number(figure.ratio),
+        label: String::new(),
         style: [2, 0, 4, 5]
             [Path::ALL.iter().position(|p| p.name() == figure.hash_path).unwrap_or(0)],
-        limit: figure.target,
+        limit: None,
     };
-    let mut bars: Vec<Bar> = figures.iter().filter(judged).map(bar).collect();
-    bars.sort_by(|a, b| b.limit.unwrap_or(0.0).total_cmp(&a.limit.unwrap_or(0.0)));
-    let title = "Times faster than OpenSSL ECDSA P-256 sign + verify; black marks are the targets";
+    let mut drawn: Vec<&Figure> = figures.iter().filter(judged).collect();
+    // Figures with the same target are of the same work, and belong side by side.
+    drawn.sort_by(|a, b| b.target.unwrap_or(0.0).total_cmp(&a.target.unwrap_or(0.0)));
+    let bars: Vec<Bar> = drawn.into_iter().map(bar).collect();
+    let title = "Times faster than OpenSSL ECDSA P-256 sign + verify";
     chart::bars(
         title,
         Axis { title, scale: Scale::Log(2.0), label: |mark| mark.to_string() },
