@@ -43,7 +43,9 @@ fn label(construction: Construction) -> String {
 fn usual(construction: Construction) -> Case {
     match construction {
         Construction::Winternitz => Case { construction, height: 9, message_bits: 8 * 126 },
-        _ => Case { construction, height: 12, message_bits: 32 },
+        Construction::TriLeaf16 | Construction::TriLeaf32 => {
+            Case { construction, height: 12, message_bits: 32 }
+        }
     }
 }
 
@@ -68,7 +70,10 @@ fn trees(criterion: &mut Criterion) {
         bits.finish();
 
         let mut heights = group(criterion, "height");
-        let all = if construction == Construction::Winternitz { [5, 9, 12] } else { [8, 12, 16] };
+        let all = match construction {
+            Construction::TriLeaf16 | Construction::TriLeaf32 => [8, 12, 16],
+            Construction::Winternitz => [5, 9, 12],
+        };
         for height in all {
             operations(&mut heights, Case { height, ..case }, height, true);
         }

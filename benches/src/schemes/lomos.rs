@@ -41,7 +41,10 @@ impl Scheme for Lomos {
     }
 
     fn signer(&self, job: &Job) -> Result<Box<dyn Signer>> {
-        let usual = if self.0 == Construction::Winternitz { 9 } else { 12 };
+        let usual = match self.0 {
+            Construction::TriLeaf16 | Construction::TriLeaf32 => 12,
+            Construction::Winternitz => 9,
+        };
         let height = job.height.unwrap_or(usual);
         Ok(Box::new(Prover {
             key: Announcer::new()?,

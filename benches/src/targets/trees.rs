@@ -64,7 +64,10 @@ pub fn measure(ecdsa: &mut Ecdsa) -> Result<Vec<Figure>> {
             let (prove, build) = (costs.prove.median(), costs.build.median());
             let both = prove + costs.verify.median();
             let ideal = parallel * case.construction.setup_blocks(case.height);
-            let blocks = (case.construction != Construction::Winternitz).then_some(4.0);
+            let blocks = match case.construction {
+                Construction::TriLeaf16 | Construction::TriLeaf32 => Some(4.0),
+                Construction::Winternitz => None,
+            };
             let figure = |operation, ns, ratio, unit, target| {
                 Figure::new(format!("{name}, {operation}"), ns, ratio, unit, target)
             };

@@ -1,24 +1,9 @@
 //! The link load and memory that a configuration will take.
 
 use lomos_goose::Kind;
+use lomos_stream::SubscriberConfig;
 
-use crate::{Config, Construction, Placement, Published, Stream, Subscribed};
-
-/// Preamble, frame check sequence and the gap between frames.
-const WIRE_OVERHEAD: f64 = 24.0;
-/// What a frame grows by, with its share of the setups.
-const WINTERNITZ_PROOF: f64 = 765.0;
-/// A Tri-leaf proof of a digest, in fragments.
-const TRI_LEAF_PROOF: f64 = 7030.0;
-/// The headers and frame hash of a detached proof.
-const RECORD_OVERHEAD: f64 = 71.0;
-
-const GOOSE_SIGNER: u64 = 3_000_000;
-const SV_SIGNER: u64 = 32_000_000;
-/// The chain values of one Winternitz slot.
-const SLOT: u64 = 8960;
-const VERIFIER: u64 = 16_000_000;
-const VERIFIER_PER_STREAM: u64 = 64_000;
+use crate::{Config, Published, Stream, Subscribed};
 
 /// The steady cost of a configuration.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,9 +20,9 @@ impl Config {
     /// The steady cost of the listed streams.
     pub fn estimate(&self) -> Estimate {
         let signing: u64 = self.publish.iter().map(Published::memory).sum();
-        let verifying = match self.subscribe.len() as u64 {
+        let verifying = match self.subscribe.len() {
             0 => 0,
-            streams => VERIFIER + streams * VERIFIER_PER_STREAM,
+            streams => SubscriberConfig::planned_bytes(streams) as u64,
         };
         Estimate {
             sent: self.publish.iter().fold(0.0, |sum, entry| sum + entry.load()),
@@ -69,29 +54,14 @@ impl Stream {
 impl Published {
     /// Bits a second on the wire once signed.
     pub fn load(&self) -> f64 {
-        let frame = f64::from(self.stream.expected_frame_size());
-        let proof = match self.construction {
-            Construction::TriLeaf => TRI_LEAF_PROOF,
-            _ => WINTERNITZ_PROOF,
-        };
-        let inline = self.placement == Placement::Inline && frame + proof <= 1514.0;
-        let record = if inline { 0.0 } else { RECORD_OVERHEAD + WIRE_OVERHEAD };
-        (frame + WIRE_OVERHEAD + proof + record) * 8.0 * self.stream.expected_rate()
+        let frame_len = self.stream.expected_frame_size().into();
+        let bytes = self.signing().link_bytes(&self.stream.id, frame_len);
+        bytes as f64 * 8.0 * self.stream.expected_rate()
     }
 
     /// Bytes of trees.
     pub fn memory(&self) -> u64 {
-        match self.stream.id.kind() {
-            Kind::Goose | Kind::RoutedGoose => GOOSE_SIGNER,
-            Kind::Sv | Kind::RoutedSv => SV_SIGNER,
-            // Three trees and one being built, each good for four seconds.
-            _ => {
-                4 * SLOT
-                    * ((4.0 * self.stream.expected_rate()) as u64)
-                        .clamp(32, 512)
-                        .next_power_of_two()
-            }
-        }
+        self.signing().tree_bytes(&self.stream.id, self.stream.expected_rate()) as u64
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use lomos_goose::StreamId;
 use lomos_keys::{KeyId, PrivateKey, PublicKey};
-use lomos_stream::{Construction, Mode, Placement, Queueing};
+use lomos_stream::{Construction, Mode, Placement, Queueing, Signing};
 
 /// A whole configuration. Paths have been resolved against the file's directory.
 #[derive(Clone, Debug)]
@@ -135,6 +135,16 @@ pub struct Published {
     pub construction: Construction,
     /// Where its proofs go; always detached for a routed stream.
     pub placement: Placement,
+}
+
+impl Published {
+    /// How a publisher is to sign it, but for its VLAN.
+    pub fn signing(&self) -> Signing {
+        let mut signing = Signing::default();
+        signing.construction = self.construction;
+        signing.placement = self.placement;
+        signing
+    }
 }
 
 impl From<Stream> for Published {

@@ -1,10 +1,14 @@
 //! The three kinds of tree behind one type, so that a workload is written once.
+//!
+//! These are bare trees from `lomos-core`, among them the paper's 32-byte one that no stream uses.
+//! Every `match` names each of them, and a test sees that each kind of proof on the wire has one.
 
 use getrandom::SysRng;
 use lomos_core::{
     Bits, Commitment, Error, TriLeafRoot, TriLeafTree, VerifiedSetup, WinternitzRoot,
     WinternitzTree,
 };
+use lomos_stream::Form;
 
 /// A kind of tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,14 +25,25 @@ impl Construction {
     /// Every kind.
     pub const ALL: [Self; 3] = [Self::TriLeaf16, Self::TriLeaf32, Self::Winternitz];
 
+    /// The form of its proofs in a stream.
+    fn form(self) -> Form {
+        match self {
+            Self::TriLeaf16 | Self::TriLeaf32 => Form::TriLeafShort,
+            Self::Winternitz => Form::Winternitz,
+        }
+    }
+
     /// The name that both widths share.
     pub fn name(self) -> &'static str {
-        if self == Self::Winternitz { "winternitz" } else { "tri-leaf" }
+        self.form().name()
     }
 
     /// The width of a hash.
     pub fn hash_bytes(self) -> usize {
-        if self == Self::TriLeaf32 { 32 } else { 16 }
+        match self {
+            Self::TriLeaf16 | Self::Winternitz => 16,
+            Self::TriLeaf32 => 32,
+        }
     }
 
     /// The bytes that the signer holds for one tree.
@@ -51,11 +66,15 @@ impl Construction {
 
     /// How many messages of this many bits one tree proves.
     pub fn capacity(self, height: u8, bits: usize) -> usize {
-        let (size, digest) = (1 << height, 8 * self.hash_bytes());
+        let size = 1 << height;
+        let digest_bits = 8 * self.hash_bytes();
         match self {
+            Self::TriLeaf16 | Self::TriLeaf32 => {
+                // A digest opens one leaf more than its bits, and each message one more to end it.
+                let opened = if (1..=digest_bits).contains(&bits) { bits } else { digest_bits + 1 };
+                (size - 1) / (opened + 1)
+            }
             Self::Winternitz => size,
-            _ if (1..=digest).contains(&bits) => (size - 1) / (bits + 1),
-            _ => (size - 1) / (digest + 2),
         }
     }
 
@@ -148,7 +167,16 @@ impl Root {
 
 #[cfg(test)]
 mod tests {
+    use lomos_stream::ProofKind;
+
     use super::*;
+
+    #[test]
+    fn every_kind_of_proof_is_measured() {
+        let mut measured = Construction::ALL.map(|tree| tree.form().kind()).to_vec();
+        measured.dedup();
+        assert_eq!(measured, ProofKind::ALL);
+    }
 
     #[test]
     fn capacity_is_what_a_real_tree_proves() {

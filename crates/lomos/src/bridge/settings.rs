@@ -48,9 +48,7 @@ impl Settings {
         publisher.queueing = Some(queueing);
         publisher.unlisted = self.bench.as_ref().map(|_| Signing::default());
         for published in &self.config.publish {
-            let mut signing = Signing::default();
-            signing.construction = published.construction;
-            signing.placement = published.placement;
+            let mut signing = published.signing();
             signing.vlan = tag(&published.stream);
             publisher.streams.insert(published.stream.id, signing);
         }

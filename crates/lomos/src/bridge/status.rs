@@ -341,3 +341,18 @@ impl Stream {
         self.hint.iter().try_for_each(|hint| writeln!(f, "  hint        {hint}"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use lomos_stream::ProofKind;
+
+    use super::*;
+
+    #[test]
+    fn every_kind_of_proof_has_its_counter() {
+        let counts = serde_json::to_value(Counts::of(&Default::default())).unwrap();
+        for kind in ProofKind::ALL {
+            assert_eq!(counts[kind.counter_name()], 0, "{kind}");
+        }
+    }
+}

@@ -3,48 +3,62 @@
 use std::fmt;
 use std::ops::AddAssign;
 
-use lomos_stream::{Claim, Counts, Form};
-use serde::Serialize;
+use lomos_stream::{Claim, Counts, ProofKind};
+use serde::{Serialize, Serializer};
 
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default)]
 pub struct Proofs {
-    pub tri_leaf: u64,
-    pub winternitz: u64,
-    /// How many of both travel in records of their own.
-    pub detached: u64,
+    /// In the order of [`ProofKind::ALL`].
+    by_kind: [u64; ProofKind::ALL.len()],
+    /// How many of them all travel in records of their own.
+    detached: u64,
 }
 
 impl Proofs {
     pub fn total(self) -> u64 {
-        self.tri_leaf + self.winternitz
+        self.by_kind.iter().sum()
     }
 
     pub fn add(&mut self, claim: &Claim) {
-        let is_winternitz = claim.form == Form::Winternitz;
-        *if is_winternitz { &mut self.winternitz } else { &mut self.tri_leaf } += 1;
-        self.detached += u64::from(claim.detached);
+        *self += Self::new(|kind| u64::from(kind == claim.form.kind()), claim.detached.into());
+    }
+
+    fn new(count: impl Fn(ProofKind) -> u64, detached: u64) -> Self {
+        Self { by_kind: std::array::from_fn(|index| count(ProofKind::ALL[index])), detached }
+    }
+
+    fn kinds(self) -> impl Iterator<Item = (ProofKind, u64)> {
+        ProofKind::ALL.iter().copied().zip(self.by_kind)
     }
 }
 
 impl From<&Counts> for Proofs {
     fn from(counts: &Counts) -> Self {
-        Self { tri_leaf: counts.tri_leaf, winternitz: counts.winternitz, detached: counts.detached }
+        Self::new(|kind| counts.proved_with(kind), counts.detached)
     }
 }
 
 impl AddAssign for Proofs {
     fn add_assign(&mut self, other: Self) {
-        self.tri_leaf += other.tri_leaf;
-        self.winternitz += other.winternitz;
+        for (own, other) in self.by_kind.iter_mut().zip(other.by_kind) {
+            *own += other;
+        }
         self.detached += other.detached;
+    }
+}
+
+impl Serialize for Proofs {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let kinds = self.kinds().map(|(kind, count)| (kind.counter_name(), count));
+        serializer.collect_map(kinds.chain([("detached", self.detached)]))
     }
 }
 
 impl fmt::Display for Proofs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kinds = [(self.tri_leaf, "Tri-leaf"), (self.winternitz, "Winternitz")];
-        let kinds = kinds.iter().filter(|(n, _)| *n > 0).map(|(n, kind)| format!("{n} {kind}"));
-        f.write_str(&kinds.collect::<Vec<_>>().join(", "))?;
+        let seen = self.kinds().filter(|&(_, count)| count > 0);
+        let seen: Vec<_> = seen.map(|(kind, count)| format!("{count} {kind}")).collect();
+        f.write_str(&seen.join(", "))?;
         match self.detached {
             0 if self.total() == 0 => f.write_str("none"),
             0 => Ok(()),

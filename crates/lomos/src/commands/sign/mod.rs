@@ -8,10 +8,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use lomos_capture::Record;
 use lomos_goose::{Frame, Ports};
 use lomos_keys::PrivateKey;
-use lomos_stream::{Alarm, Claim, Output, PublisherConfig, Reason, Signing};
+use lomos_stream::{Alarm, Claim, Construction, Output, PublisherConfig, Reason, Signing};
 use serde::Serialize;
 
 use self::signer::Signer;
@@ -33,7 +34,7 @@ pub struct Args {
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Which trees prove the frames
-    #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
+    #[arg(long, value_parser = construction(), ignore_case = true, default_value_t)]
     construction: Construction,
     /// Where the proofs travel
     #[arg(long, value_enum, ignore_case = true, default_value = "inline")]
@@ -51,14 +52,12 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Construction {
-    /// Tri-leaf for GOOSE retransmissions, Winternitz for the rest
-    Auto,
-    /// The paper's scheme alone
-    TriLeaf,
-    /// Winternitz for every frame
-    Winternitz,
+fn construction() -> impl TypedValueParser<Value = Construction> {
+    let value = |it: &Construction| PossibleValue::new(it.name()).help(it.summary());
+    PossibleValuesParser::new(Construction::ALL.iter().map(value)).try_map(|word| {
+        let named = Construction::ALL.iter().find(|it| it.name().eq_ignore_ascii_case(&word));
+        named.copied().ok_or("there is no such construction")
+    })
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -161,11 +160,7 @@ pub fn run(args: Args) -> Result<Outcome> {
 impl Args {
     fn config(&self, mut config: PublisherConfig, ports: Ports) -> PublisherConfig {
         let mut signing = Signing::default();
-        signing.construction = match self.construction {
-            Construction::Auto => lomos_stream::Construction::Auto,
-            Construction::TriLeaf => lomos_stream::Construction::TriLeaf,
-            Construction::Winternitz => lomos_stream::Construction::Winternitz,
-        };
+        signing.construction = self.construction;
         signing.placement = match self.placement {
             Placement::Inline => lomos_stream::Placement::Inline,
             Placement::Detached => lomos_stream::Placement::Detached,
