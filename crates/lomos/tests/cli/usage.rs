@@ -1,3 +1,5 @@
+use lomos_stream::{ProofKind, Reason};
+
 use crate::support::Scratch;
 
 #[test]
@@ -21,4 +23,14 @@ fn every_help_has_an_example() {
 #[test]
 fn an_unknown_command_is_bad_usage() {
     assert!(Scratch::new().lomos(&["frobnicate"], 2).stderr.contains("frobnicate"));
+}
+
+#[test]
+fn the_glossary_has_every_reason_and_every_counter_of_proofs() {
+    let page = include_str!("../../../../docs/how-it-works.md");
+    let (_, glossary) = page.split_once("\n## Glossary").unwrap();
+    let reasons = Reason::ALL.iter().map(|reason| reason.name());
+    for word in reasons.chain(ProofKind::ALL.iter().map(|kind| kind.counter_name())) {
+        assert!(glossary.contains(&format!("`{word}`")), "the glossary lacks {word}");
+    }
 }

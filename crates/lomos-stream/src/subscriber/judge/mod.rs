@@ -158,8 +158,8 @@ pub(super) fn judge(case: &Case<'_>, facts: &Facts<'_>) -> Verdict {
                 return Verdict::Refuse(Reason::BadProof);
             };
 
-            // It is stamped within the setup's lifetime. A tree that was stolen from a signer's
-            // memory must not serve for ever.
+            // It is stamped within the setup's lifetime. That limits the time which a forger has to
+            // attack one tree, or to use one that it has stolen.
             if proved.elapsed >= setup.lifetime {
                 return Verdict::Refuse(Reason::Expired);
             }
