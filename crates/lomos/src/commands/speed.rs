@@ -14,9 +14,16 @@ use super::Outcome;
 use crate::report;
 use crate::text::{bit_rate, safe, table};
 
-/// Measure how fast this box signs and verifies, and how many streams it can carry
+/// Goes wherever the stream counts are shown or promised, since a box sized by them would overload.
+const COUNTS_ARE_CEILINGS: &str = "\
+    The stream counts leave out the sockets and the kernel, and fill a whole core.\n\
+    A live bridge holds far fewer SV streams. Size a box by the live figures in docs/performance.md.";
+
+/// Measure how fast this box signs and verifies, without a network
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  lomos speed\n  lomos speed --hash-path portable --json")]
+#[command(after_help = format!(
+    "{COUNTS_ARE_CEILINGS}\n\nExample:\n  lomos speed\n  lomos speed --hash-path portable --json"
+))]
 pub struct Args {
     /// The instructions to hash with; the default is the fastest that this CPU has
     #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Path::ALL.map(Path::name)))]
@@ -71,6 +78,7 @@ struct End {
     frame_ns: u64,
     /// The mean, with trees and public-key operations.
     total_ns: u64,
+    /// A ceiling: it counts no sockets and no kernel.
     streams_per_core: u64,
 }
 
@@ -209,13 +217,13 @@ impl fmt::Display for Report {
             let mut cells = vec![row.traffic.into(), row.frames_per_second.to_string()];
             cells.push(bit_rate(row.signed_bits_per_second as f64));
             cells.extend(ends.map(|end| micros(end.frame_ns)));
-            cells.extend(ends.map(|end| format!("{} streams", end.streams_per_core)));
+            cells.extend(ends.map(|end| format!("{} streams*", end.streams_per_core)));
             cells
         });
         writeln!(f, "{}", table(&headings, rows))?;
+        writeln!(f, "* {}\n", COUNTS_ARE_CEILINGS.replace('\n', "\n  "))?;
         f.write_str(
             "Times are medians for one message. A busy GOOSE stream has an event every second.\n\
-             The stream counts fill a core and leave out the sockets, so plan for fewer.\n\
              `lomos check` gives the memory and bandwidth of a configuration.\n",
         )
     }

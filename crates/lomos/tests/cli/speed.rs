@@ -21,9 +21,33 @@ fn the_json_has_every_operation_and_the_chosen_path() {
         let bytes = row["proof_bytes"].as_u64().unwrap();
         assert!((width * (values + 6)..width * (values + 14)).contains(&bytes), "{row}");
     }
-    for (stream, name) in report["streams"].as_array().unwrap().iter().zip(["sv", "busy-goose"]) {
+    for (index, name) in ["sv", "busy-goose"].into_iter().enumerate() {
+        let stream = &report["streams"][index];
         assert_eq!(stream["traffic"], name);
-        assert!(["sign", "verify"].iter().all(|&end| stream[end]["streams_per_core"].is_u64()));
+        let rate = stream["frames_per_second"].as_f64().unwrap();
+        for end in [&stream["sign"], &stream["verify"]] {
+            assert!(end["frame_ns"].as_u64() > Some(0), "{stream}");
+            // Both figures are rounded, and the count downwards.
+            let total_ns = end["total_ns"].as_f64().unwrap();
+            let most = 1e9 / (rate * (total_ns - 0.5));
+            let least = 1e9 / (rate * (total_ns + 0.5)) - 1.0;
+            let count = end["streams_per_core"].as_u64().unwrap() as f64;
+            assert!((least..=most).contains(&count), "{stream}");
+        }
+    }
+}
+
+#[test]
+fn the_stream_counts_and_the_help_say_that_a_live_bridge_holds_fewer() {
+    let dir = Scratch::new();
+    let text = dir.lomos(&["speed"], 0).stdout;
+    let sv_row = text.lines().find(|line| line.starts_with("sv ")).unwrap();
+    assert_eq!(sv_row.matches(" streams*").count(), 2, "{text}");
+    let (_, footnote) = text.split_once("\n* ").unwrap();
+    for said in [footnote, &dir.lomos(&["speed", "-h"], 0).stdout] {
+        for words in ["the sockets and the kernel", "far fewer", "docs/performance.md"] {
+            assert!(said.contains(words), "{words:?} is not in:\n{said}");
+        }
     }
 }
 
