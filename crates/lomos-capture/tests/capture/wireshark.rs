@@ -45,6 +45,7 @@ fn every_dialect_of_editcap_is_read_and_written_back() {
 fn real_captures_have_the_frames_that_tshark_counted() {
     let Some(corpus) = corpus() else { return };
     let truth = fs::read_to_string(corpus.join("pcap/TRUTH.tsv")).unwrap();
+    assert!(truth.lines().count() > 12, "TRUTH.tsv lists too few captures");
     for line in truth.lines().skip(1) {
         let fields: Vec<&str> = line.split('\t').collect();
         let file = fs::read(corpus.join("pcap").join(fields[0])).unwrap();

@@ -86,6 +86,7 @@ fn a_partial_file_raises_no_alarm_for_what_it_leaves_out() {
     assert!(read(&*text).unwrap().findings.count(Severity::Error) > 0);
     for file_type in [FileType::Cid, FileType::Icd, FileType::Iid, FileType::Sed] {
         let found = findings(&read_as(&text, file_type));
+        assert!(!found.is_empty(), "{file_type}: what is left out deserves a note");
         assert!(found.iter().all(|finding| finding.starts_with("note")), "{file_type}: {found:?}");
     }
 }

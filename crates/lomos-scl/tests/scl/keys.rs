@@ -19,7 +19,9 @@ pub fn round_trip(original: &[u8]) -> Vec<u8> {
     let document = Document::new(original.to_vec()).unwrap();
     let copy = with_keys(&document, 1);
     let read_back = read(&*copy).unwrap();
-    for (n, point) in read_back.ieds.iter().flat_map(|ied| &ied.access_points).enumerate() {
+    let points: Vec<_> = read_back.ieds.iter().flat_map(|ied| &ied.access_points).collect();
+    assert!(!points.is_empty());
+    for (n, point) in points.into_iter().enumerate() {
         assert_eq!(point.key, Some(vec![1, n as u8]));
     }
     assert!(with_keys(&Document::new(copy.clone()).unwrap(), 2) == with_keys(&document, 2));

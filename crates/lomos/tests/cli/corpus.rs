@@ -26,7 +26,9 @@ fn captures() -> Vec<Capture> {
         messages: row[2..6].iter().map(|count| count.parse::<u64>().unwrap()).sum(),
         streams: row[7].parse().unwrap(),
     });
-    captures.collect()
+    let captures: Vec<_> = captures.collect();
+    assert!(captures.len() >= 12, "TRUTH.tsv lists only {} captures", captures.len());
+    captures
 }
 
 fn named(name: &str) -> Option<String> {
@@ -93,6 +95,7 @@ fn under_auto_steady_retransmissions_go_by_tri_leaf_and_short_frames_stay_one_fr
         let mut runs = HashMap::new();
         let signed = read(&dir.path("signed.pcap")).into_iter().filter(|(_, it)| is_message(it));
         let original = read(Path::new(&path)).into_iter().filter(|(_, it)| is_message(it));
+        assert_eq!(signed.clone().count(), original.clone().count(), "{path}");
         for ((time, frame), (_, signed)) in original.zip(signed) {
             let Ok(Frame::Message(message)) = Frame::parse(&frame, &Ports::default()) else {
                 continue;
@@ -178,6 +181,7 @@ fn routed_streams_survive_a_router_but_not_a_changed_address() {
     for name in ["rgoose_ge_ur.pcap", "c37_1pmu_udp.pcap"] {
         let Some(path) = named(name) else { return };
         let signed = sign(&dir, &path, &["--path-mtu", "576"], 0).json()["signed"].clone();
+        assert!(signed.as_u64() > Some(0), "{name}");
         let route = |path: &Path| -> Vec<Timed> {
             read(path).into_iter().map(|(time, frame)| (time, routed(frame))).collect()
         };

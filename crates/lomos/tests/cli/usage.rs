@@ -4,6 +4,7 @@ use crate::support::Scratch;
 fn every_help_has_an_example() {
     let dir = Scratch::new();
     let mut pending = vec![Vec::<String>::new()];
+    let mut seen = Vec::new();
     while let Some(path) = pending.pop() {
         let args: Vec<&str> = path.iter().map(String::as_str).chain(["--help"]).collect();
         let help = dir.lomos(&args, 0).stdout;
@@ -15,7 +16,9 @@ fn every_help_has_an_example() {
                 .filter(|name| *name != "help")
                 .map(|name| path.iter().cloned().chain([name.to_owned()]).collect()),
         );
+        seen.push(path.join(" "));
     }
+    assert!(seen.contains(&"scl provision".into()), "only these commands were found: {seen:?}");
 }
 
 #[test]

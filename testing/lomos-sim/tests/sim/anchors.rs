@@ -31,8 +31,12 @@ fn an_answer_counts_only_for_a_challenge_of_this_verifier() {
 
     rig.wait(secs(5));
     restart_verifier(&mut rig);
-    assert_eq!(rig.receive(&recording), NOTHING);
+    rig.delivered.clear();
+    rig.receive(&recording);
     assert_eq!(status(&rig).anchored, None);
+    rig.wait_cut(ms(1001));
+    assert_eq!(rig.delivered, NOTHING);
+    assert_eq!(rig.refused, [Reason::NoAnchor]);
 }
 
 #[test]

@@ -120,7 +120,8 @@ fn forged_challenges_draw_at_most_20_mbit_s_of_answers_and_setups() {
     // What the flood has left in the queue must not outlast a new verifier's challenges.
     restart_verifier(&mut rig);
     rig.wait(ms(350));
-    assert!(rig.subscriber.streams(rig.now).all(|stream| stream.anchored.is_some()));
+    let anchored = rig.subscriber.streams(rig.now).filter(|stream| stream.anchored.is_some());
+    assert_eq!(anchored.count(), sources.len());
 }
 
 #[test]

@@ -83,6 +83,11 @@ fn no_change_to_a_signed_message_reaches_the_device() {
             let received = Device::message(&rig.receive(&wire));
             assert!(received.is_none() || received == Device::message(&frames), "{at}: {source:?}");
         }
+        // A changed frame may be held, and its fate is only known once it is refused.
+        let delivered = rig.delivered.len();
+        rig.wait(ms(1001));
+        assert_eq!(rig.delivered.len(), delivered, "{source:?}");
+        assert_flows(&mut rig, &mut source);
     }
 }
 
@@ -138,7 +143,11 @@ fn missing_or_overlapping_fragments_are_refused() {
         let mut finer = source.framed(Framing { fragment: Some(24), ..source.framing });
         let (mut wire, finer) = (rig.sign(&source.event()), finer.event());
         wire.insert(1, finer[0].clone());
-        assert_eq!(rig.receive(&wire), NOTHING);
+        rig.refused.clear();
+        rig.receive(&wire);
+        rig.wait(ms(1001));
+        assert_eq!(rig.delivered, NOTHING);
+        assert!(rig.refused.contains(&Reason::Incomplete), "{:?}", rig.refused);
     }
 }
 

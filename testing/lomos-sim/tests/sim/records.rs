@@ -53,6 +53,7 @@ fn a_setup_of_another_run_only_prompts_a_challenge() {
     let mut rig = steady(&mut source);
     let of_this_run = rig.sign(&source.event());
     let setups = restart_signer(&mut rig);
+    assert_ne!(Part::Setup.among(&setups), NOTHING);
     assert_eq!((count_checks(&mut rig, &setups), rig.challenges.len()), (0, 1));
     assert_eq!(rig.receive(&of_this_run).len(), 1);
 }
@@ -127,7 +128,9 @@ fn long_signatures_cross_the_smallest_mtu() {
     config.network.mtu = 576;
     let mut rig = Rig::new(config, subscriber_config(&[key], &sources));
     rig.settle(&mut sources);
-    assert!(rig.wait_cut(secs(2)).iter().all(|frame| frame.len() <= 590));
+    let records = rig.wait_cut(secs(2));
+    assert!(!Part::Fragment.among(&records).is_empty(), "no long setup was announced");
+    assert!(records.iter().all(|frame| frame.len() <= 590));
     sources.iter_mut().for_each(|source| assert_flows(&mut rig, source));
 }
 
@@ -143,7 +146,11 @@ fn a_detached_proof_serves_one_frame_before_or_after_it() {
             wire.reverse();
         }
         assert_eq!(rig.receive(&[&wire[..1], &wire[..]].concat()), repeat);
-        assert_eq!(rig.receive(&wire), NOTHING);
+        rig.delivered.clear();
+        rig.receive(&wire);
+        // A frame without a proof is held, in case one comes.
+        rig.wait(ms(1001));
+        assert_eq!(rig.delivered, NOTHING);
     }
 }
 

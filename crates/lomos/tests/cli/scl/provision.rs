@@ -48,7 +48,9 @@ fn each_box_passes_check_monitors_and_trusts_only_its_publishers() {
     let dir = station(PAPER);
     let report = provision(&dir, "station.scd", &["--make-keys"], 0);
     assert_eq!(report["warnings"], json!([]));
-    for bridge in report["bridges"].as_array().unwrap() {
+    let bridges = report["bridges"].as_array().unwrap();
+    assert_eq!(bridges.len(), 6);
+    for bridge in bridges {
         let checked = dir.lomos(&["check", bridge["config"].as_str().unwrap(), "--json"], 0).json();
         assert_eq!(checked["findings"], json!([]));
         assert_eq!(
@@ -268,6 +270,7 @@ fn every_real_file_gives_configurations_that_load() {
             Config::load(&dir.path(bridge["config"].as_str().unwrap())).unwrap();
         }
         if path.ends_with("multivendor_compas_demo.scd") {
+            assert_ne!(report["bridges"], json!([]));
             assert_eq!(warnings(&report, "absent-publisher").len(), 4);
             assert_eq!(warnings(&report, "no-subscriber").len(), 7);
             assert!(warnings(&report, "overload")[0].contains("ProcessBusSubnet"));

@@ -126,6 +126,7 @@ fn the_dissector_notes_the_malformed_record_vectors() {
             && it["record"].len() < 2000
             && !it["name"].ends_with("fails its hash")
     });
+    assert!(vectors.iter().any(|it| it["result"] == "malformed"));
     let frames: Vec<_> = vectors.iter().map(|it| record_frame(&unhex(&it["record"]))).collect();
     let Some(rows) = dissect(&frames) else { return };
     for (vector, row) in vectors.iter().zip(&rows) {
