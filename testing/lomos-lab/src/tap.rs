@@ -1,7 +1,7 @@
 //! Sending and recording raw frames on a host.
 
 use std::os::fd::AsFd;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle, sleep};
 use std::time::{Duration, Instant};
@@ -10,22 +10,40 @@ use lomos_link::{Interface, Poller, Ring, Socket};
 
 use crate::{Host, eventually};
 
+/// How a marker starts: a broadcast of the second experimental EtherType, which a bridge takes for bulk.
+const MARKER: &[u8] = b"\xff\xff\xff\xff\xff\xff\x02\0\0\0\0\x09\x88\xb6marker";
+
 /// Sends frames from `eth0` of a host, and takes in those that arrive, in their order.
 pub struct Tap {
     socket: Arc<Socket>,
-    recorded: Arc<Mutex<Vec<Vec<u8>>>>,
+    recorded: Arc<Mutex<Recorded>>,
     stop: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
+}
+
+#[derive(Default)]
+struct Recorded {
+    frames: Vec<Vec<u8>>,
+    /// Kept apart, since a switch brings a marker to every tap.
+    markers: Vec<Vec<u8>>,
 }
 
 impl Tap {
     /// A tap that records what arrives, the host's own IPv6 housekeeping aside.
     pub fn on(host: &Host) -> Self {
-        let recorded = Arc::new(Mutex::new(Vec::new()));
+        Self::on_port(host, "eth0")
+    }
+
+    /// The same on another interface. On a port of a box, it sees what comes in for the bridge.
+    pub fn on_port(host: &Host, port: &str) -> Self {
+        let recorded = Arc::new(Mutex::new(Recorded::default()));
         let shared = recorded.clone();
-        let mut tap = Self::with(host, move |_, frame| {
-            if !frame.starts_with(&[0x33, 0x33, 0, 0, 0, 0x16]) {
-                shared.lock().unwrap().push(frame.to_vec());
+        let mut tap = Self::receiving(host, port, move |_, frame| {
+            let mut recorded = shared.lock().unwrap();
+            if frame.starts_with(MARKER) {
+                recorded.markers.push(frame.to_vec());
+            } else if !frame.starts_with(&[0x33, 0x33, 0, 0, 0, 0x16]) {
+                recorded.frames.push(frame.to_vec());
             }
         });
         tap.recorded = recorded;
@@ -33,11 +51,16 @@ impl Tap {
     }
 
     /// A tap that gives each frame to `receive`, with a way to send, and records nothing.
-    pub fn with(
+    pub fn with(host: &Host, receive: impl FnMut(&dyn Fn(&[u8]), &[u8]) + Send + 'static) -> Self {
+        Self::receiving(host, "eth0", receive)
+    }
+
+    fn receiving(
         host: &Host,
+        port: &str,
         mut receive: impl FnMut(&dyn Fn(&[u8]), &[u8]) + Send + 'static,
     ) -> Self {
-        Self::start(host, 4096, move |socket, ring| {
+        Self::start(host, port, 4096, move |socket, ring| {
             let mut poller = Poller::new([socket.as_fd()]);
             poller.wait(Duration::from_millis(50));
             if poller.has_error() {
@@ -51,7 +74,7 @@ impl Tap {
     /// A tap that gives `receive` each frame with the kernel's stamp of its arrival, as
     /// [`Clock::wall`](lomos_link::Clock::wall) counts. It looks only now and then, to spare the CPU.
     pub fn stamping(host: &Host, mut receive: impl FnMut(&[u8], i64) + Send + 'static) -> Self {
-        Self::start(host, 32_768, move |socket, ring| {
+        Self::start(host, "eth0", 32_768, move |socket, ring| {
             sleep(Duration::from_millis(5));
             while let Some(stamp) = ring.stamp() {
                 ring.take(socket, &mut |frame| receive(frame, stamp));
@@ -63,10 +86,11 @@ impl Tap {
     /// Calls `turn` on a thread of its own, again and again.
     fn start(
         host: &Host,
+        port: &str,
         slots: usize,
         mut turn: impl FnMut(&Socket, &mut Ring) + Send + 'static,
     ) -> Self {
-        let open = || Socket::unfiltered(Interface::find("eth0")?.index()?, slots);
+        let open = || Socket::unfiltered(Interface::find(port)?.index()?, slots);
         let (socket, mut ring) = host.inside(open).unwrap();
         let socket = Arc::new(socket);
         let stop = Arc::new(AtomicBool::new(false));
@@ -102,12 +126,54 @@ impl Tap {
 
     /// Takes what has been recorded so far.
     pub fn take(&self) -> Vec<Vec<u8>> {
-        std::mem::take(&mut self.recorded.lock().unwrap())
+        std::mem::take(&mut self.recorded.lock().unwrap().frames)
     }
 
-    /// Waits for `count` frames, and a moment more for any that should not come, and takes them all.
+    /// How many frames [`take`](Self::take) would give.
+    pub fn count(&self) -> usize {
+        self.recorded.lock().unwrap().frames.len()
+    }
+
+    /// Waits until `count` of the recorded frames are wanted ones, and takes all that is recorded.
+    #[track_caller]
+    pub fn take_with(&self, count: usize, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Vec<u8>> {
+        let mut frames = Vec::new();
+        let mut wanted = 0;
+        let have_come = eventually(|| {
+            let more = self.take();
+            wanted += more.iter().filter(|frame| is_wanted(frame)).count();
+            frames.extend(more);
+            wanted >= count
+        });
+        assert!(have_come, "{wanted} of {count} frames came");
+        frames
+    }
+
+    /// Sends a marker from `upstream`, waits for it to arrive, and takes all that is recorded.
+    ///
+    /// That includes what the bridges between the two had forwarded, but not what they still hold.
+    #[track_caller]
+    pub fn flush_from(&self, upstream: &Self) -> Vec<Vec<u8>> {
+        static SENT: AtomicU64 = AtomicU64::new(0);
+        let marker = [MARKER, &SENT.fetch_add(1, Relaxed).to_be_bytes(), &[0; 32]].concat();
+        upstream.send(&marker);
+        let has_come = eventually(|| self.recorded.lock().unwrap().markers.contains(&marker));
+        assert!(has_come, "the path to this tap is broken");
+        self.take()
+    }
+
+    /// Checks that the path from `upstream` works, and that nothing has come by it.
+    ///
+    /// A bridge may hold a frame for a second, so first wait until it has counted the frame's fate.
+    #[track_caller]
+    pub fn expect_nothing_from(&self, upstream: &Self) {
+        let arrived = self.flush_from(upstream);
+        assert!(arrived.is_empty(), "{} frames came, first {:02x?}", arrived.len(), arrived[0]);
+    }
+
+    /// Waits for `count` frames, and a moment more for copies of them, and takes them all.
     pub fn collect(&self, count: usize) -> Vec<Vec<u8>> {
-        _ = eventually(|| self.recorded.lock().unwrap().len() >= count);
+        _ = eventually(|| self.count() >= count);
         sleep(Duration::from_millis(100));
         self.take()
     }
@@ -115,13 +181,15 @@ impl Tap {
     /// Checks that just these frames arrive, in order.
     #[track_caller]
     pub fn expect(&self, frames: &[Vec<u8>]) {
+        assert!(!frames.is_empty(), "this would wait for nothing: use `expect_nothing_from`");
         let arrived = self.collect(frames.len());
         let same = arrived
             .iter()
             .zip(frames)
             .take_while(|(arrived, expected)| arrived == expected)
             .count();
-        let (count, expected) = (arrived.len(), frames.len());
+        let count = arrived.len();
+        let expected = frames.len();
         assert!(
             arrived == frames,
             "{count} of {expected} frames came; after {same} came {:02x?}",

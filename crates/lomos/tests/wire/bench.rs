@@ -4,10 +4,10 @@ use std::fs::File;
 
 use lomos_capture::{Reader, Record};
 use lomos_goose::{Frame, Kind, Ports};
-use lomos_lab::{Station, Switch, Tap, eventually};
+use lomos_lab::{Station, Switch, Tap};
 use lomos_sim::{Framing, Source};
 
-use crate::{events, refused, relay, site};
+use crate::{await_refusals, events, refused, relay, site};
 
 fn crosses_while_forgeries_do_not(capture: &str, per_second: f64) {
     let (Some(site), Some(corpus)) = (site(), lomos_testkit::corpus()) else { return };
@@ -38,8 +38,9 @@ fn crosses_while_forgeries_do_not(capture: &str, per_second: f64) {
     assert!(by_stream(arrived) == by_stream(frames.clone()));
 
     let is_message =
-        |frame: &Vec<u8>| matches!(Frame::parse(frame, &Ports::default()), Ok(Frame::Message(_)));
-    let signed: Vec<_> = intruder.take().into_iter().filter(is_message).collect();
+        |frame: &[u8]| matches!(Frame::parse(frame, &Ports::default()), Ok(Frame::Message(_)));
+    let mut signed = intruder.take_with(frames.len(), is_message);
+    signed.retain(|frame| is_message(frame));
     assert_eq!(signed.len(), frames.len());
     for (original, signed) in frames.iter().zip(&signed).rev().take(20) {
         let (mut forged, mut altered) = (original.clone(), signed.clone());
@@ -47,8 +48,8 @@ fn crosses_while_forgeries_do_not(capture: &str, per_second: f64) {
         altered[original.len() - 1] ^= 0x80;
         [&forged, &altered, signed].into_iter().for_each(|frame| intruder.send(frame));
     }
-    assert!(eventually(|| refused(&verifier.status(), "unsigned") == 20));
-    subscriber.expect(&[]);
+    await_refusals(&verifier, 60);
+    subscriber.expect_nothing_from(&intruder);
     let counts = verifier.stop();
     assert_eq!(
         ["unsigned", "bad-proof", "replayed"].map(|reason| refused(&counts, reason)),

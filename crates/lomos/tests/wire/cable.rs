@@ -126,11 +126,12 @@ fn a_lost_link_is_passed_on_and_a_port_that_comes_back_is_picked_up() {
         assert!(eventually(|| has_link(&a.device) && has_link(&b.device)));
         let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
         // As a relay repeats its state until the path is there.
+        let mut sent = Vec::new();
         assert!(eventually(|| {
-            let frames = source.event();
-            publisher.send(&frames[0]);
+            sent.extend(source.event());
+            publisher.send(sent.last().unwrap());
             thread::sleep(Duration::from_millis(20));
-            subscriber.take().contains(&frames[0])
+            subscriber.take().iter().any(|frame| sent.contains(frame))
         }));
     };
     delivers();

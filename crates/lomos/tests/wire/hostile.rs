@@ -1,12 +1,13 @@
 //! Crashes, bursts and floods.
 
 use std::thread;
+use std::time::Instant;
 
 use lomos_goose::Kind;
-use lomos_lab::{Forger, Station, Switch, Tap, eventually};
+use lomos_lab::{Forger, Station, Switch, Tap};
 use lomos_sim::{Framing, Source};
 
-use crate::{events, refused, relay, site};
+use crate::{all_refused, await_refusals, events, is_goose, refused, relay, site};
 
 #[test]
 fn after_kill_9_of_either_bridge_events_arrive_and_nothing_old_can_be_replayed() {
@@ -24,14 +25,20 @@ fn after_kill_9_of_either_bridge_events_arrive_and_nothing_old_can_be_replayed()
         publisher.play(&frames, 500.0);
         subscriber.expect(&frames);
 
-        let recording = intruder.take();
+        let mut recording = intruder.take_with(frames.len(), is_goose);
         bridges[side] = None;
-        // A dead bridge fails closed.
+        // A dead bridge fails closed, so this is one more frame that must never arrive.
         publisher.send(&source.event()[0]);
-        subscriber.expect(&[]);
+        if side == 1 {
+            recording.extend(intruder.take_with(1, is_goose));
+        }
         bridges[side] = Some(start(side));
+
+        let verifier = bridges[1].as_ref().unwrap();
+        let earlier = all_refused(&verifier.status());
         intruder.play(&recording, 5000.0);
-        subscriber.expect(&[]);
+        await_refusals(verifier, earlier + if side == 1 { 4 } else { 3 });
+        subscriber.expect_nothing_from(&publisher);
     }
 }
 
@@ -54,6 +61,7 @@ fn established_streams_lose_nothing_to_20000_forgeries_a_second() {
     let ([publisher, subscriber], forger) =
         ([&a.device, &b.device].map(Tap::on), Forger::on(&intruder));
     let bridges = [site.bench(&a, &["--key", "a.key"]), site.bench(&b, &["--trust", "a.pub"])];
+    let started = Instant::now();
     // This stream needs a new setup several times a second, all through the flood.
     let mut source = relay();
     let mut round = |forgeries| {
@@ -71,7 +79,11 @@ fn established_streams_lose_nothing_to_20000_forgeries_a_second() {
         "memory went from {early:?} to {late:?} MB"
     );
     assert!(refused(&bridges[1].status(), "bad-proof") >= 9000);
-    assert!(bridges[1].log().len() <= 12, "the log is not rate-limited");
+    let first_lines = bridges[1].await_line("refused bad-proof");
+    let lines = first_lines.lines().count() + bridges[1].log().len();
+    // A burst of 10, then one in 5 s, and room for an alarm.
+    let allowed = 11 + started.elapsed().as_secs() / 5;
+    assert!(lines as u64 <= allowed, "the log is not rate-limited: {lines} lines");
 }
 
 #[test]
@@ -95,14 +107,7 @@ fn unsigned_messages_in_any_framing_never_reach_the_device() {
             }
         }
     }
-    let all_refused = || {
-        verifier.status()["verified"]["refused"]
-            .as_object()
-            .unwrap()
-            .values()
-            .filter_map(|n| n.as_u64())
-            .sum::<u64>()
-    };
-    assert!(eventually(|| all_refused() == messages), "{} of {messages}", all_refused());
-    subscriber.expect(&[]);
+    assert!(messages > 100, "only {messages} messages were tried");
+    await_refusals(&verifier, messages);
+    subscriber.expect_nothing_from(&intruder);
 }

@@ -1,11 +1,12 @@
 //! What needs a machine of its own: stepping the wall clock, and systemd's default queue discipline.
 //! This test program is copied into a virtual machine, and runs the same test again there.
 
+use std::cell::Cell;
 use std::thread::sleep;
 use std::time::Duration;
 use std::{env, fs};
 
-use lomos_lab::{Host, Lab, Station, Tap};
+use lomos_lab::{Host, Lab, Station, Tap, eventually};
 use lomos_sim::Part;
 use lomos_testkit::Machine;
 use rustix::time::{ClockId, Timespec, clock_gettime, clock_settime};
@@ -45,10 +46,19 @@ fn clock_steps_change_no_verdict(lab: &Lab) {
     let signer = lab.bench(&station, &["--key", "a.key"]);
     let [device, network] = [&station.device, &neighbour].map(Tap::on);
     let mut source = relay();
-    let mut trip = || device.send(&source.event()[0]);
+    let sent = Cell::new(0);
+    let mut trip = || {
+        device.send(&source.event()[0]);
+        sent.set(sent.get() + 1);
+    };
+    let judged = || {
+        let status = signer.status();
+        let too_old = &status["ports"][0]["lost"]["too-old"]["trip"];
+        status["signed"]["proved"].as_u64().unwrap() + too_old.as_u64().unwrap()
+    };
     let signed = || {
-        sleep(Duration::from_millis(1200));
-        Part::Message.among(&network.take()).len()
+        assert!(eventually(|| judged() == sent.get()), "{}", signer.status());
+        Part::Message.among(&network.flush_from(&device)).len()
     };
     trip();
     assert_eq!(signed(), 1);

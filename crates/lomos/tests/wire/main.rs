@@ -18,7 +18,7 @@ use std::ops::Deref;
 use std::sync::{Mutex, MutexGuard};
 
 use lomos_goose::Kind;
-use lomos_lab::{Bridge, Lab, Station};
+use lomos_lab::{Bridge, Lab, Station, eventually};
 use lomos_sim::Source;
 use serde_json::Value;
 
@@ -67,6 +67,18 @@ fn lost(bridge: &Bridge, role: &str, cause: &str, class: &str) -> u64 {
     bridge.status()["ports"][port]["lost"][cause][class].as_u64().unwrap()
 }
 
+/// Waits until a bridge has lost just `count` frames in this way.
+#[track_caller]
+fn await_lost(bridge: &Bridge, role: &str, cause: &str, class: &str, count: u64) {
+    _ = eventually(|| lost(bridge, role, cause, class) >= count);
+    assert_eq!(lost(bridge, role, cause, class), count, "{}", bridge.status());
+}
+
+/// Whether an untagged frame is GOOSE.
+fn is_goose(frame: &[u8]) -> bool {
+    frame[12..14] == [0x88, 0xB8]
+}
+
 fn relay() -> Source {
     Source::new(Kind::Goose, 1)
 }
@@ -78,4 +90,20 @@ fn events(source: &mut Source, count: usize) -> Vec<Vec<u8>> {
 /// How many messages from the network a status says were refused for this reason.
 fn refused(status: &Value, reason: &str) -> u64 {
     status["verified"]["refused"][reason].as_u64().unwrap_or(0)
+}
+
+/// How many messages from the network a status says were refused, for whatever reason.
+fn all_refused(status: &Value) -> u64 {
+    let reasons = status["verified"]["refused"].as_object().unwrap();
+    reasons.values().map(|count| count.as_u64().unwrap()).sum()
+}
+
+/// Waits until a bridge has refused just `count` messages from the network since it started, and
+/// returns its status.
+#[track_caller]
+fn await_refusals(bridge: &Bridge, count: u64) -> Value {
+    _ = eventually(|| all_refused(&bridge.status()) >= count);
+    let status = bridge.status();
+    assert_eq!(all_refused(&status), count, "{}", status["verified"]);
+    status
 }

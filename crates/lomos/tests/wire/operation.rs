@@ -12,7 +12,7 @@ use lomos_lab::{Bridge, Host, Lab, Station, Switch, Tap, eventually, section};
 use lomos_sim::{Framing, Source};
 use serde_json::Value;
 
-use crate::{events, refused, relay, site};
+use crate::{await_refusals, events, is_goose, refused, relay, site};
 
 /// A relay's stream, labelled `trip`, enforced across a switch that has a third host on it.
 struct Bay {
@@ -51,6 +51,20 @@ impl Bay {
         self.subscriber.expect(frames);
     }
 
+    /// The last of `count` signed frames that have crossed the switch.
+    #[track_caller]
+    fn overheard(&self, count: usize) -> Vec<u8> {
+        let frames = self.intruder.take_with(count, is_goose);
+        frames.into_iter().rfind(|frame| is_goose(frame)).unwrap()
+    }
+
+    /// Checks that the verifier comes to `count` refusals in all, and has let none of them through.
+    #[track_caller]
+    fn has_refused(&self, count: u64) {
+        await_refusals(&self.verifier, count);
+        self.subscriber.expect_nothing_from(&self.intruder);
+    }
+
     fn stream(&self) -> Value {
         self.verifier.status()["subscribed"][0].take()
     }
@@ -63,12 +77,12 @@ fn status_shows_the_last_state_and_refusal_and_counts_a_prp_twin_as_a_duplicate(
     assert!(bay.stream()["hint"].as_str().unwrap().starts_with("nothing of it arrives"));
     bay.delivers(&events(&mut relay().framed(Framing { prp: true, ..Framing::default() }), 7));
 
-    let mut twin =
-        bay.intruder.take().into_iter().rfind(|frame| frame[12..14] == [0x88, 0xB8]).unwrap();
+    let mut twin = bay.overheard(7);
     let lan = twin.len() - 4;
     twin[lan] ^= 0x10;
     bay.intruder.send(&twin);
-    assert!(eventually(|| refused(&bay.verifier.status(), "duplicate") == 1));
+    bay.has_refused(1);
+    assert_eq!(refused(&bay.verifier.status(), "duplicate"), 1);
     let stream = bay.stream();
     assert_eq!(
         (&stream["last_st_num"], &stream["last_refusal"], &stream["hint"]),
@@ -100,8 +114,7 @@ fn status_suspects_a_filter_when_proofs_come_without_records() {
     let Some(site) = site() else { return };
     let bay = Bay::new(&site, "");
     bay.delivers(&relay().event());
-    let signed =
-        bay.intruder.take().into_iter().find(|frame| frame[12..14] == [0x88, 0xB8]).unwrap();
+    let signed = bay.overheard(1);
 
     let (c, filter) = (Station::new("c"), Host::new());
     c.bump.cable("outer", &filter, "eth0");
@@ -140,7 +153,7 @@ fn test_mode_admits_only_simulated_frames_is_alarmed_and_expires() {
         |args: &[&str]| site.lomos(&[&["test-mode", "--socket", "b.sock"], args].concat());
     bay.delivers(&live.event());
     bay.intruder.send(&test_set.event()[0]);
-    bay.subscriber.expect(&[]);
+    bay.has_refused(1);
 
     assert_eq!(test_mode(&["tripp", "--for", "2h"]).0, 2);
     assert_eq!(test_mode(&["trip", "--for", "2h"]).0, 0);
@@ -149,12 +162,13 @@ fn test_mode_admits_only_simulated_frames_is_alarmed_and_expires() {
     let simulated = test_set.event();
     bay.intruder.play(&[live.forger().event(), other.event(), simulated.clone()].concat(), 1000.0);
     bay.subscriber.expect(&simulated);
+    bay.has_refused(3);
     bay.delivers(&live.event());
 
     assert_eq!(test_mode(&["trip", "--for", "100ms"]).0, 0);
     assert!(eventually(|| bay.stream()["alarms"] == Value::Array(vec![])));
     bay.intruder.send(&test_set.event()[0]);
-    bay.subscriber.expect(&[]);
+    bay.has_refused(4);
 }
 
 #[test]
@@ -163,6 +177,7 @@ fn metrics_have_no_label_from_the_wire() {
     let bay = Bay::new(&site, "[metrics]");
     bay.publisher.send(&Source::new(Kind::Goose, 666).event()[0]);
     bay.delivers(&events(&mut relay(), 3));
+    bay.has_refused(1);
     let mut page = String::new();
     let mut client = bay.stations[1].bump.inside(|| TcpStream::connect("127.0.0.1:9850")).unwrap();
     client.write_all(b"GET /metrics HTTP/1.1\r\n\r\n").unwrap();

@@ -7,7 +7,7 @@ use std::time::Duration;
 use lomos_lab::{Host, Station, Tap, eventually};
 use lomos_sim::Framing;
 
-use crate::{bridged, lost, relay, site};
+use crate::{await_lost, bridged, relay, site};
 
 /// A station whose box has Linux's usual settings and an address on another interface, and the
 /// host at the other end of its network port.
@@ -23,9 +23,9 @@ fn fresh_box() -> (Station, Host) {
 }
 
 /// Whether the box answers ARP for its other address, and whether it takes a broadcast.
-fn hears_ipv4(station: &Station, neighbour: &Host) -> [bool; 2] {
+fn hears_ipv4(station: &Station, neighbour: &Host, patience: Duration) -> [bool; 2] {
     let listener = station.bump.inside(|| UdpSocket::bind("0.0.0.0:9")).unwrap();
-    listener.set_read_timeout(Some(Duration::from_millis(300))).unwrap();
+    listener.set_read_timeout(Some(patience)).unwrap();
     let sender = neighbour.inside(|| UdpSocket::bind("192.0.2.2:0")).unwrap();
     sender.set_broadcast(true).unwrap();
     neighbour.ip("neighbour flush all");
@@ -49,7 +49,9 @@ fn the_ports_become_a_cable_unless_they_are_to_be_left_alone() {
         assert_eq!(addresses.contains("inet6"), is_left_alone);
         assert_eq!(addresses.contains("mtu 1514"), !is_left_alone);
         assert_eq!(features.contains("generic-receive-offload: on"), is_left_alone);
-        assert_eq!(hears_ipv4(&station, &neighbour), [is_left_alone; 2]);
+        // The kernel holds no datagram back, so a short silence shows that it has dropped one.
+        let patience = Duration::from_millis(if is_left_alone { 10_000 } else { 300 });
+        assert_eq!(hears_ipv4(&station, &neighbour, patience), [is_left_alone; 2]);
         let changes = bridge.start_log.lines().filter(|line| line.starts_with("outer: "));
         assert_eq!(changes.count(), if is_left_alone { 0 } else { 4 }, "{}", bridge.start_log);
     }
@@ -140,6 +142,6 @@ fn a_port_may_take_8_seconds_to_negotiate_and_meanwhile_its_frames_count_as_not_
     sleep(Duration::from_millis(8200));
     assert_eq!(bridge.alarms(), ["link-down"]);
     Tap::on(&station.device).send(&relay().event()[0]);
-    assert!(eventually(|| lost(&bridge, "network", "not-sent", "trip") == 1));
+    await_lost(&bridge, "network", "not-sent", "trip", 1);
     assert_eq!(bridge.alarms(), ["link-down", "not-sent"]);
 }

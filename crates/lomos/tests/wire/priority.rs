@@ -1,13 +1,14 @@
 //! G5 and G10 on the wire: stalls, backlogs and full links.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::sleep;
 use std::time::Duration;
 
 use lomos_goose::Kind;
 use lomos_lab::{Station, Tap, eventually, section};
-use lomos_sim::{Framing, Source};
+use lomos_sim::{Framing, Part, Source};
 
-use crate::{bridged, events, lost, relay, site};
+use crate::{await_lost, bridged, events, is_goose, lost, relay, site};
 
 /// A datagram that is no stream's.
 fn unrelated_udp(len: usize) -> Vec<u8> {
@@ -19,12 +20,10 @@ fn unrelated_udp(len: usize) -> Vec<u8> {
 }
 
 /// Waits for `count` GOOSE frames among whatever else arrives, and returns them.
+#[track_caller]
 fn collect_goose(tap: &Tap, count: usize) -> Vec<Vec<u8>> {
-    let mut frames = Vec::new();
-    _ = eventually(|| {
-        frames.extend(tap.take().into_iter().filter(|frame| frame[12..14] == [0x88, 0xB8]));
-        frames.len() >= count
-    });
+    let mut frames = tap.take_with(count, is_goose);
+    frames.retain(|frame| is_goose(frame));
     frames
 }
 
@@ -82,14 +81,18 @@ fn trips_in_any_framing_overtake_a_backlog_in_either_box() {
         subscriber.expect(&frames);
     }
 
-    for (bridge, source) in bridges.iter().flat_map(|bridge| [bridge; 4]).zip((0..4).cycle()) {
+    let ways_in = [(&a.bump, "inner"), (&b.bump, "outer")];
+    for (side, source) in [0, 1].into_iter().flat_map(|side| (0..4).map(move |it| (side, it))) {
         let trip = relays[source].event();
-        bridge.paused(|| {
+        let (bump, port) = ways_in[side];
+        let way_in = Tap::on_port(bump, port);
+        let await_queued = |count| way_in.take_with(count, |it| Part::of(it) == Part::Message);
+        bridges[side].paused(|| {
             publisher.send_all(&events(&mut unit, 100));
             publisher.send_all(&vec![unrelated_udp(100); 100]);
-            sleep(Duration::from_millis(50));
+            await_queued(200);
             publisher.send_all(&trip);
-            sleep(Duration::from_millis(50));
+            await_queued(trip.len());
         });
         let arrived = subscriber.collect(200 + trip.len());
         let ahead = arrived.iter().position(|frame| Some(frame) == trip.last());
@@ -113,11 +116,9 @@ fn late_samples_are_shed_and_alarmed_in_either_box() {
             publisher.send_all(&events(&mut unit, 100));
             sleep(Duration::from_millis(600));
         });
-        subscriber.expect(&[]);
-        assert_eq!(
-            (bridge.alarms(), lost(bridge, port, "shed", "sample")),
-            (vec!["shed".into()], 100)
-        );
+        await_lost(bridge, port, "shed", "sample", 100);
+        subscriber.expect_nothing_from(&publisher);
+        assert_eq!(bridge.alarms(), ["shed"]);
     }
 }
 
@@ -173,16 +174,23 @@ fn a_verifier_that_starts_behind_a_link_full_of_samples_gets_its_anchor() {
     let published = [relay().stream(), unit.stream()].map(|it| section("publish", &it, ""));
     site.configure(&a, "key = 'a.key'", &published.concat());
     site.configure(&b, "", &section("subscribe", &relay().stream(), "keys = ['a.pub']"));
-    let _signer = site.start(&a);
+    let signer = site.start(&a);
     let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
+    let is_done = AtomicBool::new(false);
     std::thread::scope(|scope| {
-        scope.spawn(|| publisher.play(&events(&mut unit, 8000), 2000.0));
-        sleep(Duration::from_secs(1));
-        let _verifier = site.start(&b);
-        sleep(Duration::from_millis(500));
+        // The link stays full for longer than all the waits below can take.
+        scope.spawn(|| {
+            for _ in (0..400).take_while(|_| !is_done.load(Relaxed)) {
+                publisher.play(&events(&mut unit, 200), 2000.0);
+            }
+        });
+        assert!(eventually(|| lost(&signer, "network", "not-sent", "sample") > 0));
+        let verifier = site.start(&b);
+        assert!(eventually(|| verifier.status()["subscribed"][0]["anchor_age_seconds"].is_f64()));
         let trip = relay().event();
         publisher.send_all(&trip);
         subscriber.expect(&trip);
+        is_done.store(true, Relaxed);
     });
 }
 
@@ -206,13 +214,12 @@ fn a_polling_bridge_never_sleeps_and_delivers_no_stale_trip_wherever_it_is_stopp
     // A page fault or the allocator can still make it wait.
     assert!(sleeps() < 20, "it has slept {} times", sleeps());
 
-    for _ in 0..10 {
+    for stalls in 1..=10 {
         verifier.paused(|| {
             publisher.send_all(&source.event());
             sleep(Duration::from_millis(550));
         });
-        sleep(Duration::from_millis(10));
+        await_lost(&verifier, "network", "too-old", "trip", stalls);
     }
-    assert!(eventually(|| lost(&verifier, "network", "too-old", "trip") == 10));
-    subscriber.expect(&[]);
+    subscriber.expect_nothing_from(&publisher);
 }

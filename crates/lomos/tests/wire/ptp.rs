@@ -18,6 +18,8 @@ fn ptp_crosses_through_ptp4l_alone_and_other_frames_through_the_bridge() {
     let trip = relay().event();
     near.send_all(&[&sync, &trip[0]]);
     far.expect(&trip);
+    // The trip may have overtaken the Sync.
+    far.expect_nothing_from(&near);
 
     let _clocks = stations.each_ref().map(|station| Ptp4l::transparent(&site, station));
     let _master = Ptp4l::ordinary(&site, &stations[0].device, false);

@@ -1,15 +1,14 @@
 //! From no protection to a rotated key and back, under steady traffic.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::thread::{self, sleep};
-use std::time::Duration;
+use std::thread;
 
 use iec61850_rs::proto::goose::{Subscriber, SubscriberConfig, SubscriberEvent, SubscriptionKey};
 use iec61850_rs::{Instant, MacAddr};
 use lomos_goose::{Destination, StreamId};
 use lomos_lab::{Station, Switch, Tap, eventually, pace, section};
 
-use crate::{events, refused, relay, site};
+use crate::{await_refusals, events, is_goose, refused, relay, site};
 
 /// How many messages an independent IEC 61850 stack takes from these frames.
 fn decoded(stream: &StreamId, frames: &[Vec<u8>]) -> usize {
@@ -67,22 +66,27 @@ fn the_whole_roll_out_loses_no_genuine_frame() {
             }
             sent
         });
+        // Two rounds of the traffic, so that each configuration sees an event and its repeats.
+        let flows = || {
+            let goal = subscriber.count() + 2 * 51;
+            assert!(eventually(|| subscriber.count() >= goal), "the traffic has stopped");
+        };
         let step = |bridge: &lomos_lab::Bridge, outcome| {
-            sleep(Duration::from_millis(250));
             bridge.reload(outcome);
-            sleep(Duration::from_millis(50));
+            flows();
         };
         let signs_with = |key: &str| {
             let id = signer.status()["key_id"].clone();
             assert!(eventually(|| verifier.status()["subscribed"][0]["key_id"] == id), "{key}");
         };
+        flows();
         sign(Some("a.key"));
         step(&signer, "reloaded");
         verify("", "monitor", "['a.pub']");
         step(&verifier, "reloaded");
+        signs_with("the first key");
         verify("", "enforce", "['a.pub']");
         step(&verifier, "reloaded");
-        signs_with("the first key");
 
         verify("no-such-setting = 1", "pass", "[]");
         step(&verifier, "the old configuration stays");
@@ -111,7 +115,7 @@ fn the_whole_roll_out_loses_no_genuine_frame() {
     });
     subscriber.expect(&sent);
     assert_eq!(decoded(&stream, &sent), sent.len());
-    assert_eq!(decoded(&stream, &no_bridge.take()), sent.len());
+    assert_eq!(decoded(&stream, &no_bridge.flush_from(&publisher)), sent.len());
 }
 
 #[test]
@@ -128,18 +132,20 @@ fn a_reload_keeps_the_mark_and_a_revoked_key_stops_at_once() {
     subscriber.expect(&frames);
 
     verifier.reload("reloaded");
-    intruder.play(&intruder.take(), 5000.0);
-    subscriber.expect(&[]);
-    assert_eq!(refused(&verifier.status(), "replayed"), 5);
+    intruder.play(&intruder.take_with(frames.len(), is_goose), 5000.0);
+    assert_eq!(refused(&await_refusals(&verifier, 5), "replayed"), 5);
+    subscriber.expect_nothing_from(&intruder);
 
     site.configure(&b, "revoked = ['a.pub']", &subscription);
     verifier.reload("reloaded");
     publisher.send(&source.event()[0]);
-    subscriber.expect(&[]);
-    assert_eq!(refused(&verifier.status(), "untrusted-key"), 1);
+    assert_eq!(refused(&await_refusals(&verifier, 6), "untrusted-key"), 1);
+    subscriber.expect_nothing_from(&publisher);
 
-    // Only frames from the device port are ever signed.
+    // Only frames from the device port are ever signed. The signer has heard the replays too.
+    await_refusals(&signer, 5);
     intruder.send(&source.forger().event()[0]);
-    publisher.expect(&[]);
+    await_refusals(&signer, 6);
+    publisher.expect_nothing_from(&intruder);
     assert_eq!(signer.stop()["signed"]["proved"], 6);
 }

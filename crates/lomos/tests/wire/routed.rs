@@ -7,14 +7,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use lomos_goose::Kind;
-use lomos_lab::{Host, Station, Switch, eventually, pace, section};
+use lomos_lab::{Host, Station, Switch, pace, section};
 use lomos_sim::Source;
 
-use crate::{refused, site};
+use crate::{await_refusals, refused, site};
 
 const GROUP: Ipv4Addr = Ipv4Addr::new(239, 0, 0, 1);
 /// Ethernet, IPv4 and UDP.
 const HEADERS: usize = 42;
+/// How long a listener waits for a datagram that must come.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// A Linux router between two switches, which forwards the group from the first to the second.
 ///
@@ -53,7 +55,7 @@ fn station(switch: &Switch, name: &str, address: Ipv4Addr) -> (Station, UdpSocke
     let socket = station.device.inside(|| UdpSocket::bind("0.0.0.0:4713")).unwrap();
     socket.set_multicast_ttl_v4(8).unwrap();
     socket.set_multicast_loop_v4(false).unwrap();
-    socket.set_read_timeout(Some(Duration::from_millis(300))).unwrap();
+    socket.set_read_timeout(Some(PATIENCE)).unwrap();
     (station, socket)
 }
 
@@ -64,10 +66,11 @@ fn send(socket: &UdpSocket, source: &mut Source) -> Vec<u8> {
     payload
 }
 
-/// What arrives until the socket has been quiet for a while.
-fn received(socket: &UdpSocket) -> Vec<Vec<u8>> {
+/// The next `count` datagrams, or as many as come.
+fn received(socket: &UdpSocket, count: usize) -> Vec<Vec<u8>> {
     let mut buffer = [0; 9000];
-    std::iter::from_fn(|| socket.recv(&mut buffer).ok().map(|len| buffer[..len].to_vec())).collect()
+    let next = |_| socket.recv(&mut buffer).ok().map(|len| buffer[..len].to_vec());
+    (0..count).map_while(next).collect()
 }
 
 #[test]
@@ -99,11 +102,13 @@ fn seven_pmus_reach_three_concentrators_that_cannot_forge() {
         socket.join_multicast_v4(&GROUP, &Ipv4Addr::UNSPECIFIED).unwrap();
         (bridge, socket, station)
     };
-    // Returns what was sent, and what each listener got.
-    let mut round = |listeners: &[&UdpSocket], frames: usize| {
+    // Each listener must get just what the PMUs with these idcodes send. A stray datagram from before
+    // the round would take the place of one of them.
+    let mut round = |listeners: [(&UdpSocket, &[u8]); 3], frames: usize| {
         std::thread::scope(|scope| {
-            let listening: Vec<_> =
-                listeners.iter().map(|socket| scope.spawn(|| received(socket))).collect();
+            let listening = listeners.map(|(socket, idcodes)| {
+                scope.spawn(move || received(socket, frames * idcodes.len()))
+            });
             let mut sent = BTreeSet::new();
             pace(frames, 50.0, |index| {
                 for (source, (_, socket, _)) in sources.iter_mut().zip(&pmus) {
@@ -112,29 +117,24 @@ fn seven_pmus_reach_three_concentrators_that_cannot_forge() {
                     sent.insert(send(socket, source));
                 }
             });
-            let mut got: Vec<_> =
-                listening.into_iter().map(|thread| thread.join().unwrap()).collect();
-            got.iter_mut().for_each(|got| got.sort());
-            (Vec::from_iter(sent), got)
+            for (thread, (_, idcodes)) in listening.into_iter().zip(listeners) {
+                let mut got = thread.join().unwrap();
+                got.sort();
+                assert_eq!(got.len(), frames * idcodes.len());
+                assert!(got.iter().eq(sent.iter().filter(|payload| idcodes.contains(&payload[5]))));
+            }
         })
     };
-    let assert_all = |(sent, got): (Vec<Vec<u8>>, Vec<Vec<Vec<u8>>>)| {
-        assert!(
-            got.iter().all(|got| *got == sent),
-            "{:?} of {}",
-            got.iter().map(Vec::len).collect::<Vec<_>>(),
-            sent.len()
-        );
-    };
+    let all = &[1, 2, 3, 4, 5, 6, 7][..];
 
     let (first, second, no_bridge) = (concentrator(1), concentrator(2), centre.host());
     no_bridge.ip("address add 198.51.100.9/24 dev eth0\nroute add default via 198.51.100.254");
     let plain = no_bridge.inside(|| UdpSocket::bind("0.0.0.0:4713")).unwrap();
     plain.join_multicast_v4(&GROUP, &Ipv4Addr::UNSPECIFIED).unwrap();
-    plain.set_read_timeout(Some(Duration::from_millis(300))).unwrap();
-    assert_all(round(&[&first.1, &second.1, &plain], 50));
+    plain.set_read_timeout(Some(PATIENCE)).unwrap();
+    round([(&first.1, all), (&second.1, all), (&plain, all)], 50);
     let third = concentrator(3);
-    assert_all(round(&[&first.1, &second.1, &third.1], 100));
+    round([(&first.1, all), (&second.1, all), (&third.1, all)], 100);
 
     site.configure(
         &second.2,
@@ -142,16 +142,17 @@ fn seven_pmus_reach_three_concentrators_that_cannot_forge() {
         &subscriptions.replace("['pmu1.pub']", "['pmu1.pub', 'b.pub']"),
     );
     second.0.reload("reloaded");
-    let (mut sent, got) = round(&[&first.1, &second.1, &third.1], 20);
-    assert!(got[0] == sent && got[2] == sent);
-    sent.retain(|payload| payload[4..6] != [0, 1]);
-    assert!(got[1] == sent && sent.len() == 6 * 20);
+    let after_revocation = [(&first.1, all), (&second.1, &all[1..]), (&third.1, all)];
+    round(after_revocation, 20);
+    await_refusals(&second.0, 20);
+    round(after_revocation, 1);
 
     // A concentrator's own bridge signs its forgery, with the only key that it has.
     let mut forger = Source::new(Kind::Synchrophasor, 2).forger();
     site.configure(&first.2, "key = 'a.key'", &section("publish", &forger.stream(), ""));
     first.0.reload("reloaded");
     send(&first.1, &mut forger);
-    assert!(eventually(|| refused(&third.0.status(), "untrusted-key") == 1));
-    assert_eq!(received(&third.1), Vec::<Vec<u8>>::new());
+    assert_eq!(refused(&await_refusals(&third.0, 1), "untrusted-key"), 1);
+    await_refusals(&second.0, 20 + 1 + 1);
+    round([(&first.1, &[]), (&second.1, &all[1..]), (&third.1, all)], 1);
 }

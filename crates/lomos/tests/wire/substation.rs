@@ -7,7 +7,7 @@ use lomos_goose::{Destination, Kind, StreamId};
 use lomos_lab::{Station, Switch, Tap, section};
 use serde_json::Value;
 
-use crate::site;
+use crate::{all_refused, await_refusals, refused, site};
 
 /// The least that a frame of this stream has.
 fn frame(stream: &StreamId, data: u8) -> Vec<u8> {
@@ -42,12 +42,10 @@ fn a_publisher_reaches_exactly_its_subscribers_and_no_other_key_speaks_for_it() 
     for folder in fs::read_dir(site.path("boxes")).unwrap().map(|entry| entry.unwrap().path()) {
         let file = folder.join("lomos.toml");
         let Ok(text) = fs::read_to_string(&file) else { continue };
-        fs::write(
-            &file,
-            text.replace("\"monitor\"", "\"enforce\"") + "\n[control]\nsocket = 'c.sock'\n",
-        )
-        .unwrap();
         let station = Station::on(&switch, &folder.file_name().unwrap().to_string_lossy());
+        let socket = site.path(&format!("{}.sock", station.name));
+        let control = format!("\n[control]\nsocket = '{}'\n", socket.display());
+        fs::write(&file, text.replace("\"monitor\"", "\"enforce\"") + &control).unwrap();
         let bridge = site.start_with(&station, &["--config", &file.to_string_lossy()]);
         boxes.push((
             Config::load(&file).unwrap().0,
@@ -66,14 +64,18 @@ fn a_publisher_reaches_exactly_its_subscribers_and_no_other_key_speaks_for_it() 
     }
     let (all, mut delivered) =
         (boxes.iter().flat_map(|(config, ..)| published(config)).collect::<Vec<_>>(), 0);
-    for (config, tap, .., station) in &boxes {
+    for (index, (config, tap, bridge, _, station)) in boxes.iter().enumerate() {
         let wanted = config
             .subscribe
             .iter()
             .map(|subscribed| subscribed.stream.id)
             .filter(|stream| all.contains(stream));
         let mut expected: Vec<_> = wanted.map(|stream| frame(&stream, 1)).collect();
-        let mut arrived = tap.collect(expected.len());
+        let unwanted = all.len() - published(config).len() - expected.len();
+        await_refusals(bridge, unwanted as u64);
+        let mut arrived = tap.take_with(expected.len(), |_| true);
+        let (_, neighbour, ..) = &boxes[(index + 1) % boxes.len()];
+        arrived.extend(tap.flush_from(neighbour));
         expected.sort();
         arrived.sort();
         assert!(
@@ -103,7 +105,9 @@ fn a_publisher_reaches_exactly_its_subscribers_and_no_other_key_speaks_for_it() 
         .collect::<Vec<_>>();
     fs::write(file, text.join("[[") + &section("publish", &other.stream.id, "")).unwrap();
     signer.reload("reloaded");
+    let earlier = all_refused(&verifier.status());
     impostor.send(&frame(&other.stream.id, 2));
+    assert_eq!(refused(&await_refusals(verifier, earlier + 1), "untrusted-key"), 1);
     verifier.await_line("refused untrusted-key");
-    listener.expect(&[]);
+    listener.expect_nothing_from(impostor);
 }
