@@ -1,6 +1,7 @@
 //! The project's own tasks, run as `cargo xtask TASK`. Each task is one module.
 
 mod arm;
+mod compat;
 mod cross;
 mod dist;
 mod fuzz;
@@ -25,6 +26,7 @@ enum Task {
     Dist(dist::Args),
     Service(service::Args),
     Arm(arm::Args),
+    Compat(compat::Args),
 }
 
 fn main() -> ExitCode {
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
         Task::Dist(args) => dist::run(&args),
         Task::Service(args) => service::run(&args),
         Task::Arm(args) => arm::run(&args),
+        Task::Compat(args) => compat::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

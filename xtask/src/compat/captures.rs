@@ -1,0 +1,191 @@
+//! A released program and today's verify each other's captures, with each other's keys.
+//!
+//! This reads captures and reports with none of the project's crates, so that a fault in those
+//! cannot hide itself.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fs, thread};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::Release;
+use crate::shell;
+
+// What format 1 has, and so what every release can read.
+const ALGORITHMS: [&str; 3] = ["p256", "ed25519", "ml-dsa-65"];
+const CONSTRUCTIONS: [&str; 3] = ["auto", "tri-leaf", "winternitz"];
+const PLACEMENTS: [&str; 2] = ["inline", "detached"];
+
+/// A few messages each of GOOSE, SV, R-GOOSE, R-SV and C37.118.
+const EVERY_KIND: &str = "crates/lomos/tests/fixtures/v1/plain.pcap";
+
+const FILE_HEADER_LEN: usize = 24;
+const FRAME_HEADER_LEN: usize = 16;
+
+pub fn check(release: &Release, today: &Path) -> Result<()> {
+    let released = release.build_program()?;
+    ensure!(fs::read(&released)? != fs::read(today)?, "today's program is the released one");
+    let pairs = [("released-signs", &*released, today), ("today-signs", today, &*released)];
+    let counts = thread::scope(|scope| {
+        let threads = pairs.map(|(name, signer, verifier)| {
+            let pair = Pair { signer, verifier, folder: release.folder.join(name) };
+            scope.spawn(move || {
+                pair.check_all().with_context(|| format!("in {}", pair.folder.display()))
+            })
+        });
+        threads.map(|thread| thread.join().expect("a check has panicked"))
+    });
+    let count = counts.into_iter().sum::<Result<usize>>()?;
+    println!(
+        "release {} and today's program verified {count} captures of each other's, \
+        and refused as many altered ones",
+        release.version
+    );
+    Ok(())
+}
+
+/// Two programs, of which one signs and the other verifies.
+struct Pair<'a> {
+    signer: &'a Path,
+    verifier: &'a Path,
+    /// Their working folder, which keeps the files of a case that fails.
+    folder: PathBuf,
+}
+
+impl Pair<'_> {
+    /// Returns how many captures were signed and verified.
+    fn check_all(&self) -> Result<usize> {
+        shell::fresh_folder(&self.folder)?;
+        fs::copy(shell::root().join(EVERY_KIND), self.folder.join("every-kind.pcap"))?;
+        let mut cases = Vec::new();
+        for (maker, program) in [("signer", self.signer), ("verifier", self.verifier)] {
+            for algorithm in ALGORITHMS {
+                let key = format!("{algorithm}-by-{maker}");
+                self.run(program, &format!("keygen {key} --algorithm {algorithm}"), 0)?;
+                cases.push(("every-kind.pcap", key));
+            }
+        }
+        // The demo's traffic is long enough to use many trees up.
+        self.run(self.signer, "demo --save demo", 0)?;
+        cases.push(("demo/plain.pcap", "p256-by-signer".into()));
+
+        let mut count = 0;
+        for (plain, key) in &cases {
+            for construction in CONSTRUCTIONS {
+                for placement in PLACEMENTS {
+                    let case = || format!("{plain}, {key}, {construction}, {placement}");
+                    let signed =
+                        self.sign(plain, key, construction, placement).with_context(case)?;
+                    self.verifies(plain, key, &signed).with_context(case)?;
+                    self.refuses_altered(plain, key).with_context(case)?;
+                    count += 1;
+                }
+            }
+        }
+        Ok(count)
+    }
+
+    /// Writes `signed.pcap`, checks that it is signed in the way asked for, and returns the report.
+    fn sign(&self, plain: &str, key: &str, construction: &str, placement: &str) -> Result<Value> {
+        let options = format!("--construction {construction} --placement {placement}");
+        let args = format!("sign {plain} --key {key}.key -o signed.pcap {options}");
+        let report = self.run(self.signer, &args, 0)?;
+        let messages = frames(&self.read(plain)?)?.len();
+        ensure!(messages > 0 && report["signed"] == messages, "not all are signed: {report}");
+        // `auto` takes Tri-leaf for short proofs alone, and those are never detached.
+        let has_tri_leaf =
+            construction == "tri-leaf" || (construction, placement) == ("auto", "inline");
+        let is_as_asked = (report["tri_leaf"] != 0) == has_tri_leaf
+            && (report["winternitz"] == 0) == (construction == "tri-leaf")
+            && (placement == "inline" || report["detached"] == messages);
+        ensure!(is_as_asked, "the options were not followed: {report}");
+        Ok(report)
+    }
+
+    /// The verifier must count what the signer counted, and restore the capture byte for byte.
+    fn verifies(&self, plain: &str, key: &str, signed: &Value) -> Result<()> {
+        let args = format!("verify signed.pcap --trust {key}.pub -o restored.pcap");
+        let verified = self.run(self.verifier, &args, 0)?;
+        ensure!(
+            counts(&verified, "verified")? == counts(signed, "signed")?,
+            "the counts differ:\n{signed}\n{verified}"
+        );
+        ensure!(verified["bad_records"] == 0, "it could not use every record: {verified}");
+        ensure!(self.read("restored.pcap")? == self.read(plain)?, "restored.pcap is not {plain}");
+        Ok(())
+    }
+
+    /// With one bit of each message's data changed, the verifier must deliver none.
+    fn refuses_altered(&self, plain: &str, key: &str) -> Result<()> {
+        let originals = frames(&self.read(plain)?)?;
+        let mut capture = self.read("signed.pcap")?;
+        let mut messages = frames(&capture)?;
+        messages.retain(|frame| !is_record(&capture[frame.clone()]));
+        ensure!(messages.len() == originals.len(), "signed.pcap has {} messages", messages.len());
+        for (message, original) in messages.iter().zip(&originals) {
+            // An inline proof comes after this byte.
+            capture[message.start + original.len() - 1] ^= 1;
+        }
+        fs::write(self.folder.join("altered.pcap"), capture)?;
+
+        let args = format!("verify altered.pcap --trust {key}.pub -o restored.pcap");
+        let report = self.run(self.verifier, &args, 1)?;
+        let is_refused = report["verified"] == 0 && report["refused"] == originals.len();
+        ensure!(is_refused, "not every altered message was refused: {report}");
+        ensure!(frames(&self.read("restored.pcap")?)?.is_empty(), "an altered frame was delivered");
+        Ok(())
+    }
+
+    /// Runs a command that must exit with `status`, and returns its report.
+    fn run(&self, program: &Path, args: &str, status: i32) -> Result<Value> {
+        let described = format!("`{} {args}`", program.display());
+        let mut command = Command::new(program);
+        command.args(args.split(' ')).arg("--json").current_dir(&self.folder);
+        let output = command.output().with_context(|| format!("cannot start {described}"))?;
+        ensure!(
+            output.status.code() == Some(status),
+            "{described} should exit with {status} ({})\n{}{}",
+            output.status,
+            String::from_utf8_lossy(&output.stdout),
+            String::from_utf8_lossy(&output.stderr),
+        );
+        serde_json::from_slice(&output.stdout).with_context(|| format!("{described} gave no JSON"))
+    }
+
+    fn read(&self, name: &str) -> Result<Vec<u8>> {
+        fs::read(self.folder.join(name)).with_context(|| format!("cannot read {name}"))
+    }
+}
+
+/// Each stream's name and its counts of proofs. `total` is what the report calls their sum.
+fn counts<'a>(report: &'a Value, total: &str) -> Result<Vec<(&'a Value, [u64; 4])>> {
+    let streams = report["streams"].as_array().filter(|streams| !streams.is_empty());
+    let row = |stream: &'a Value| {
+        let count = |key: &str| stream[key].as_u64();
+        let counts = [count(total)?, count("tri_leaf")?, count("winternitz")?, count("detached")?];
+        Some((&stream["stream"], counts))
+    };
+    let rows = streams.and_then(|streams| streams.iter().map(row).collect());
+    rows.with_context(|| format!("this report lacks the counts of its streams: {report}"))
+}
+
+/// Where each frame lies in a little-endian pcap file.
+fn frames(capture: &[u8]) -> Result<Vec<Range<usize>>> {
+    let mut frames = Vec::new();
+    let mut at = FILE_HEADER_LEN;
+    while let Some(&[a, b, c, d]) = capture.get(at + 8..at + 12) {
+        let start = at + FRAME_HEADER_LEN;
+        at = start + u32::from_le_bytes([a, b, c, d]) as usize;
+        frames.push(start..at);
+    }
+    ensure!(at == capture.len(), "a capture is cut off, or is no little-endian pcap");
+    Ok(frames)
+}
+
+/// Every record starts with this word, and no message in these captures has it.
+fn is_record(frame: &[u8]) -> bool {
+    frame.windows(5).take(100).any(|word| word == b"LoMoS")
+}
