@@ -47,9 +47,9 @@ impl Release {
         let target = self.folder.join("target");
         let mut cargo = shell::cargo();
         cargo.current_dir(self.source()).env("CARGO_BUILD_BUILD_DIR", shell::target_dir()?);
-        shell::run(
-            cargo.args(["build", "--locked", "--bin", "lomos", "--target-dir"]).arg(&target),
-        )?;
+        // With an example, the dependencies get the features that tests give them, and are built already.
+        cargo.args(["build", "--locked", "--bin", "lomos", "--example", "sign_bits"]);
+        shell::run(cargo.arg("--target-dir").arg(&target))?;
         Ok(target.join("debug/lomos"))
     }
 }
