@@ -56,7 +56,7 @@ pub fn run(args: &Args) -> Result<()> {
             continue;
         }
         let mut is_caught_by_all = true;
-        for (program, test) in programs.iter().zip(tests) {
+        for (program, test) in programs.iter().zip(tests).filter(|(_, test)| **test != "-") {
             ensure!(
                 has_outcome(program, test, "", "ok. 1 passed")?,
                 "{test} does not pass as it is"
@@ -106,7 +106,7 @@ fn mutations() -> Result<Vec<Mutation>> {
         let unreadable = || format!("mutations.txt: cannot read the entry {head:?}");
         let (file, tests) = head.split_once(' ').with_context(unreadable)?;
         let tests: Vec<_> = tests.split(' ').collect();
-        ensure!(tests.len() <= 2, unreadable());
+        ensure!(tests.len() <= 2 && tests.last() != Some(&"-"), unreadable());
         let (before, rest) = marked.split_once('«').with_context(unreadable)?;
         let (rule, after) = rest.split_once('»').with_context(unreadable)?;
         let text = source(file)?;

@@ -98,7 +98,6 @@ mod tests {
     fn measure(frame: &[u8], signing: Signing, rate: usize) -> (usize, usize) {
         let mut config = PublisherConfig::new(signing_key(1));
         config.unlisted = Some(signing);
-        config.reserve = false;
         let mut publisher = Publisher::new(config, Instant::from_nanos(0), &mut SysRng).unwrap();
         let mut link_bytes = 0;
         let mut tree_bytes = 0;
@@ -135,7 +134,8 @@ mod tests {
                 let (link_bytes, tree_bytes) = measure(&frame, signing, 1000);
                 let ratio = signing.link_bytes(&stream, frame.len()) as f64 / link_bytes as f64;
                 assert!((0.97..1.03).contains(&ratio), "{stream} {signing:?}: {ratio}");
-                assert!(tree_bytes <= signing.tree_bytes(&stream, 1000.0), "{stream} {signing:?}");
+                let share = tree_bytes as f64 / signing.tree_bytes(&stream, 1000.0) as f64;
+                assert!((0.5..=1.0).contains(&share), "{stream} {signing:?}: {share}");
             }
         }
     }

@@ -22,7 +22,8 @@
 //! # let trip = b"\x01\x0c\xcd\x01\x00\x01\x02\x00\x00\x00\x00\x01\x88\xb8\
 //! #              \x00\x01\x00\x16\x00\x00\x00\x00\x61\x0c\x80\x04trip\x85\x01\x02\x86\x01\x00";
 //! let private = ed25519_dalek::SigningKey::from_bytes(&[7; 32]);
-//! let (public, id) = (private.verifying_key(), KeyId(*b"relay #1"));
+//! let public = private.verifying_key();
+//! let id = KeyId(*b"relay #1");
 //! let now = Instant::from_nanos(0);
 //!
 //! let mut config = PublisherConfig::new(SigningKey::new::<Signature>(private, 2, id));

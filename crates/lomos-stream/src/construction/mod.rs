@@ -10,9 +10,27 @@
 //! | `stamp` | the wire codes, and the fields of a proof's header that depend on them |
 //! | `position` | the order of proofs |
 //!
-//! Every `match` on one of these enums names each variant, so the compiler lists all that a new
-//! construction has to supply.
+//! Every `match` on one of these enums names each variant, so the compiler asks for a new one's
+//! arms. Tests go through each construction in turn, and so catch the few places that are no
+//! `match`: which roots a setup has, how proofs are ordered, and the longest stamp and record.
 #![warn(clippy::wildcard_enum_match_arm)]
+
+/// Declares an enum with a constant `ALL`, so that no variant can be missing from that list.
+macro_rules! listed_enum {
+    (
+        $(#[$attribute:meta])*
+        pub enum $name:ident { $($(#[$own:meta])* $variant:ident $(= $code:literal)?,)* }
+        $visibility:vis const ALL;
+    ) => {
+        $(#[$attribute])*
+        pub enum $name { $($(#[$own])* $variant $(= $code)?,)* }
+
+        impl $name {
+            /// Every value.
+            $visibility const ALL: &[Self] = &[$(Self::$variant),*];
+        }
+    };
+}
 
 mod position;
 mod roots;
@@ -34,23 +52,23 @@ pub(crate) use self::trees::{GrowingTrees, Trees};
 /// The width of a Tri-leaf tree's hashes on the wire, in bytes.
 const HASH_LEN: usize = 16;
 
-/// Which tree proves a stream's frames.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Construction {
-    /// Tri-leaf for GOOSE retransmissions whose proof fits in the frame, Winternitz for the rest.
-    #[default]
-    Auto,
-    /// The paper's scheme alone. A proof of a digest takes five or six frames.
-    TriLeaf,
-    /// Winternitz for every frame.
-    Winternitz,
+listed_enum! {
+    /// Which tree proves a stream's frames.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[non_exhaustive]
+    pub enum Construction {
+        /// Tri-leaf for GOOSE retransmissions whose proof fits in the frame, Winternitz for the rest.
+        #[default]
+        Auto,
+        /// The paper's scheme alone. A proof of a digest takes five or six frames.
+        TriLeaf,
+        /// Winternitz for every frame.
+        Winternitz,
+    }
+    pub const ALL;
 }
 
 impl Construction {
-    /// Every value.
-    pub const ALL: &[Self] = &[Self::Auto, Self::TriLeaf, Self::Winternitz];
-
     /// The word in configurations and reports.
     pub const fn name(self) -> &'static str {
         match self {
@@ -84,20 +102,20 @@ impl fmt::Display for Construction {
     }
 }
 
-/// The kinds of proof that counters and reports tell apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum ProofKind {
-    /// From a Tri-leaf tree, of a short message or a digest.
-    TriLeaf,
-    /// From a Winternitz tree.
-    Winternitz,
+listed_enum! {
+    /// The kinds of proof that counters and reports tell apart.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+    #[non_exhaustive]
+    pub enum ProofKind {
+        /// From a Tri-leaf tree, of a short message or a digest.
+        TriLeaf,
+        /// From a Winternitz tree.
+        Winternitz,
+    }
+    pub const ALL;
 }
 
 impl ProofKind {
-    /// Every kind.
-    pub const ALL: &[Self] = &[Self::TriLeaf, Self::Winternitz];
-
     /// The name of its counter in [`Counts`](crate::Counts) and in JSON, such as `tri_leaf`.
     pub const fn counter_name(self) -> &'static str {
         match self {

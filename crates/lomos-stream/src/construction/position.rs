@@ -74,8 +74,11 @@ mod tests {
         let mut mark = None;
         for (accepted, span) in in_order.iter().enumerate() {
             let moved = span.mark_after(mark);
-            for (index, other) in in_order.iter().enumerate() {
-                assert_eq!(other.is_behind(moved), index <= accepted, "{other:?} at {moved:?}");
+            // The same must hold if all the proofs before this one were lost.
+            for mark in [moved, span.mark_after(None)] {
+                for (index, other) in in_order.iter().enumerate() {
+                    assert_eq!(other.is_behind(mark), index <= accepted, "{other:?} at {mark:?}");
+                }
             }
             mark = Some(moved);
         }

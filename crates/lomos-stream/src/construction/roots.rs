@@ -119,14 +119,17 @@ mod tests {
 
     #[test]
     fn a_digest_signs_the_place_in_the_other_tree() {
-        let (mut trees, roots) = trees_and_roots(Shape::Both { tri_leaf: 4, winternitz: 1 });
-        let statement = Statement::Digest { frame_hash: [1; 32], elapsed: 9 };
-        let mut proof = vec![0; trees.digest_proof_len().unwrap()];
-        trees.prove(&statement, &mut proof).unwrap();
-        let verifies = |offset| {
-            let stamp = Stamp::Winternitz { elapsed: 9, offset };
-            roots.verify(0, stamp, &statement, &proof).is_some()
-        };
-        assert_eq!([0, 1].map(verifies), [true, false]);
+        let stamps: [(Shape, fn(u32) -> Stamp); 2] = [
+            (Shape::Winternitz(1), |offset| Stamp::Winternitz { elapsed: 9, offset }),
+            (Shape::TriLeaf(8), |slot| Stamp::TriLeafDigest { elapsed: 9, slot }),
+        ];
+        for (shape, stamp) in stamps {
+            let (mut trees, roots) = trees_and_roots(shape);
+            let statement = Statement::Digest { frame_hash: [1; 32], elapsed: 9 };
+            let mut proof = vec![0; trees.digest_proof_len().unwrap()];
+            trees.prove(&statement, &mut proof).unwrap();
+            let verifies = |place| roots.verify(0, stamp(place), &statement, &proof).is_some();
+            assert_eq!([0, 1].map(verifies), [true, false]);
+        }
     }
 }

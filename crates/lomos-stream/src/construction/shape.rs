@@ -11,7 +11,7 @@ use crate::time::ms;
 
 /// Room for about 40 retransmissions, which is a setup's working life at one a second.
 const SHORT_MESSAGE_HEIGHT: u8 = 9;
-/// A digest opens 130 Tri-leaf leaves, so that tree is this much taller for as many digests.
+/// A digest spends 130 Tri-leaf leaves, so that tree is this much taller for as many digests.
 const TRI_LEAF_DIGEST_HEIGHT: u8 = 7;
 
 /// How setups are sized for one kind of stream.
@@ -32,15 +32,15 @@ pub(crate) struct Profile {
 }
 
 impl Profile {
+    #[expect(clippy::wildcard_enum_match_arm, reason = "`Kind` is not exhaustive")]
     pub(crate) fn of(kind: Kind) -> Self {
         // Every new GOOSE baseline replaces all trees, so they are small. Other streams are steady,
         // and larger trees save their verifiers signature checks.
-        if matches!(kind, Kind::Goose | Kind::RoutedGoose) {
-            Self::GOOSE
-        } else if matches!(kind, Kind::Sv | Kind::RoutedSv) {
-            Self::SAMPLED_VALUES
-        } else {
-            Self::SYNCHROPHASORS
+        match kind {
+            Kind::Goose | Kind::RoutedGoose => Self::GOOSE,
+            Kind::Sv | Kind::RoutedSv => Self::SAMPLED_VALUES,
+            // This one has the widest range of sizes, so it suits any other kind too.
+            _ => Self::SYNCHROPHASORS,
         }
     }
 

@@ -4,21 +4,22 @@ use super::ProofKind;
 use crate::Reason;
 use crate::codec::{Reader, Writer};
 
-/// What a proof signs, and with which tree. The number of each form is its code on the wire.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Form {
-    /// A retransmission, as a few bits in the Tri-leaf tree.
-    TriLeafShort = 1,
-    /// A frame's digest in the Tri-leaf tree.
-    TriLeafDigest = 2,
-    /// A frame's digest in the Winternitz tree.
-    Winternitz = 3,
+listed_enum! {
+    /// What a proof signs, and with which tree. The number of each form is its code on the wire.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+    #[non_exhaustive]
+    pub enum Form {
+        /// A retransmission, as a few bits in the Tri-leaf tree.
+        TriLeafShort = 1,
+        /// A frame's digest in the Tri-leaf tree.
+        TriLeafDigest = 2,
+        /// A frame's digest in the Winternitz tree.
+        Winternitz = 3,
+    }
+    const ALL;
 }
 
 impl Form {
-    const ALL: [Self; 3] = [Self::TriLeafShort, Self::TriLeafDigest, Self::Winternitz];
-
     /// A stable word for reports.
     pub const fn name(self) -> &'static str {
         match self {
@@ -37,7 +38,7 @@ impl Form {
     }
 
     pub(crate) fn from_code(code: u8) -> Option<Self> {
-        Self::ALL.into_iter().find(|&form| form as u8 == code)
+        Self::ALL.iter().copied().find(|&form| form as u8 == code)
     }
 
     /// Whether it signs the frame's hash, and so can be checked before the frame has come.
@@ -115,8 +116,8 @@ mod tests {
 
     #[test]
     fn every_stamp_is_written_as_it_was_read() {
-        let bytes = [1, 2, 3, 4, 5, 6, 7, 8];
-        for form in Form::ALL {
+        let bytes: [u8; Stamp::MAX_LEN] = core::array::from_fn(|index| index as u8);
+        for &form in Form::ALL {
             let mut reader = Reader::new(&bytes);
             let stamp = Stamp::read(form, &mut reader).unwrap();
             let mut buffer = [0; Stamp::MAX_LEN];

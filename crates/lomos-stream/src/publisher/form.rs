@@ -42,8 +42,8 @@ pub(super) struct Choice {
     pub(super) proof_len: usize,
 }
 
-/// A short message if one can be used, which takes no hashing, and else a digest. Gives `None` if
-/// no setup has room. `inline_room` is the longest tree's proof that fits in the frame.
+/// A short message if one can be used, whose proof is the quickest to check, and else a digest.
+/// Gives `None` if no setup has room. `inline_room` is the longest tree's proof that fits in the frame.
 pub(super) fn choose(
     frame: &Unsigned<'_>,
     inline_room: usize,

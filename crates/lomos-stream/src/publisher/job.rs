@@ -66,7 +66,7 @@ impl fmt::Debug for PublisherJob {
     }
 }
 
-/// A setup's secrets and its record. They travel together, so the frame thread frees nothing.
+/// A setup's secrets and its record. They travel together, so that a job frees both.
 pub(super) struct SignedTrees {
     pub(super) trees: Trees,
     pub(super) record: Vec<u8>,

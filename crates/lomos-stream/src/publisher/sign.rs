@@ -1,5 +1,6 @@
-//! The frame path of a publisher. A frame never leaves unsigned: it is signed, waits for a tree, or
-//! is dropped with an alarm. New and waiting frames are both signed by [`Publication::sign`].
+//! The frame path of a publisher. A frame is signed, waits for a tree, or is dropped with an alarm.
+//! New and waiting frames are both signed by [`Publication::sign`]. One leaves unsigned only if a
+//! reload takes its stream or its port off the list while it waits.
 
 use lomos_goose::{Frame, Message};
 

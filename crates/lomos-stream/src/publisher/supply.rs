@@ -25,7 +25,7 @@ const RETIRE_AGE: Duration = Duration::from_secs(60);
 const ANNOUNCEMENTS: [Duration; 4] = [ms(0), ms(2), ms(6), ms(14)];
 /// How often the setup in use is repeated.
 const REPEAT: Duration = ms(1000);
-/// All setups together are repeated at most twice in this time, since a challenge asks for that.
+/// Every challenge has all setups repeated, but that happens at most twice in this time.
 const REPEAT_ALL_INTERVAL: Duration = ms(40);
 /// For this long a retired setup is repeated with them, as a verifier may hold frames that need it.
 const REPEAT_RETIRED: Duration = ms(1000);

@@ -196,3 +196,15 @@ fn a_restart_starts_a_new_run_and_takes_no_tree_from_the_old_one() {
     scene.work(1);
     assert_ne!(scene.send(Goose::event(3), 1).unwrap().run, before.run);
 }
+
+#[test]
+fn a_build_that_fails_is_alarmed_and_tried_again_after_100_ms() {
+    let mut scene = Scene::new(config(Signing::default()));
+    let not_run = scene.publisher.next_job(at(0)).unwrap();
+    scene.publisher.finish(not_run, at(0), &mut |output| scene.outputs.add(output));
+    assert_eq!(scene.outputs.alarms, [Alarm::SigningFailed]);
+    scene.work(99);
+    assert_eq!(scene.publisher.counts().setups, 0);
+    scene.work(100);
+    assert_eq!(scene.publisher.counts().setups, 4);
+}

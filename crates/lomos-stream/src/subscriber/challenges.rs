@@ -55,7 +55,7 @@ pub(super) struct Challenges {
     prompted: Series,
     prompted_route: Option<Route>,
     /// Those at the start and for refreshes. They are a series of their own, so that forged traffic
-    /// can neither delay them nor send them astray.
+    /// cannot delay them, nor send them astray once the stream's own route is known.
     regular: Series,
     next_refresh: Instant,
 }

@@ -1,6 +1,6 @@
 //! The queues in which records wait for a signature check, and each peer's share of them.
 //!
-//! A check costs as much as hundreds of frames, and anyone can send a record. So forgeries are
+//! A check costs as much as many frames, and anyone can send a record. So forgeries are
 //! checked at a bounded rate, and a setup that shows its ticket goes ahead of them all.
 
 use alloc::collections::VecDeque;

@@ -23,6 +23,7 @@ use crate::wire::{DetachedProof, Proof};
 use crate::{Class, Instant, Mode, Output, Reason, Verified};
 
 /// Where a held frame went when it was judged again.
+#[must_use = "a frame that is no message any more has had no output yet"]
 pub(super) enum Rejudged {
     /// To this stream, whose timers the caller must handle.
     In(StreamIndex),
@@ -83,12 +84,30 @@ impl Subscriptions {
             && let Some(frame) =
                 subscription.held.waiting.take_first(is_its_frame, &mut context.shared.held_bytes)
         {
-            self.judge_again(&frame, context);
+            self.judge_again_in(index, &frame, context);
         }
     }
 
-    /// The one way back for whatever was held: when its proof, setup or anchor has come, or after a
+    /// Judges again what the stream at `index` has held under the present configuration.
+    pub(super) fn judge_again_in(
+        &mut self,
+        index: StreamIndex,
+        frame: &HeldFrame<Hold>,
+        context: &mut Context<'_, '_>,
+    ) {
+        // The same bytes read the same way again. If ever they did not, no frame may go in silence.
+        if let Rejudged::NoMessage = self.judge_again(frame, context)
+            && let Some(subscription) = self.table.get_mut(index)
+        {
+            subscription.refuse_held(frame, context);
+        }
+    }
+
+    /// Takes whatever was held back to the judge: when its proof, setup or anchor has come, or after a
     /// reload. It is read again from its bytes, so nothing that was found earlier can be out of date.
+    ///
+    /// A proof that is stored here may bring its frame back here. A frame brings nothing, so the
+    /// recursion ends there.
     pub(super) fn judge_again(
         &mut self,
         frame: &HeldFrame<Hold>,
@@ -127,13 +146,13 @@ impl Subscriptions {
 
 impl Subscription {
     fn judge_message(&mut self, incoming: &mut Incoming<'_>, context: &mut Context<'_, '_>) {
-        let subject = Subject::Frame(incoming.published());
+        let subject = Subject::Frame { published: incoming.published(), wire: incoming.wire };
         let verdict = match Proof::inline(incoming.wire) {
             Some(Ok(proof)) => {
                 self.judge_new_proof(proof, subject, || incoming.wire.route(), context)
             }
             Some(Err(reason)) => self.judge(subject, Err(NoEvidence::Unreadable(reason)), context),
-            None => self.judge_by_stored_proofs(incoming.published(), context),
+            None => self.judge_by_stored_proofs(incoming.wire, context),
         };
         match verdict {
             Verdict::Deliver(proved) => self.deliver(&proved, incoming, context),
@@ -202,11 +221,15 @@ impl Subscription {
 
     /// A message with no extension uses the lowest stored proof of it that still passes.
     fn judge_by_stored_proofs(&self, message: &Message<'_>, context: &Context<'_, '_>) -> Verdict {
-        let subject = Subject::Frame(message);
+        let subject = Subject::Frame { published: message, wire: message };
         let frame_hash = short_hash(&message.covered());
         let mut stored_failure = None;
         for proved in self.stored_proofs_of(&frame_hash) {
-            match self.judge(subject, Ok(Evidence::Stored(proved)), context) {
+            match self.judge(
+                subject,
+                Ok(Evidence::Stored { proved, frame_hash: &frame_hash }),
+                context,
+            ) {
                 Verdict::Hold(_, reason) | Verdict::Refuse(reason) => stored_failure = Some(reason),
                 delivery => return delivery,
             }

@@ -87,7 +87,7 @@ impl Intake {
             return refuse_unreadable(arrival, Reason::Malformed, context);
         };
 
-        // Some key is listed for its stream. What nobody may sign is refused, not passed.
+        // Some key is listed for its stream. An attacker could otherwise use a name that is not.
         match subscriptions.open(wire.stream(), context) {
             Ok(index) => {
                 subscriptions.finish_release(index, context);

@@ -1,6 +1,6 @@
 //! The verifying half: frames from the network reach the device only if they pass every rule.
 //!
-//! A message goes through three files, and each of them calls only the next:
+//! A message goes through three steps, in this order:
 //!
 //! 1. `intake` reads it, and finds its stream.
 //! 2. `frames` looks up what is known of its signer, and later carries out the verdict.
@@ -133,6 +133,7 @@ impl Subscriber {
         for frame in held {
             match self.subscriptions.judge_again(&frame, context) {
                 Rejudged::In(index) => self.subscriptions.handle_timers(index, context),
+                // It is other traffic now, and is treated as such unless the device has it already.
                 Rejudged::NoMessage
                     if matches!(frame.note, Hold::Message { forwarded: false, .. }) =>
                 {

@@ -56,7 +56,7 @@ impl Subscriptions {
         if has_setup && !subscription.held.limit.allows(frame.arrival().at, delivered) {
             subscription.refuse_held(&frame, context);
         } else if has_setup || subscription.has_proof_for(&frame.note) {
-            self.judge_again(&frame, context);
+            self.judge_again_in(index, &frame, context);
         } else {
             subscription.hold(frame, context);
         }

@@ -197,7 +197,7 @@ impl Subscription {
     /// Does what is due, and returns when something may be due next.
     pub(super) fn handle_timers(&mut self, context: &mut Context<'_, '_>) -> Instant {
         let timing = context.shared.timing();
-        // After `max_delay` a frame would be stale, whatever came for it.
+        // A live frame is stale by about then, so holding it longer would only delay its refusal.
         while self.held.waiting.oldest_arrival() + timing.max_delay <= context.now
             && let Some(frame) = self.held.waiting.take_oldest(&mut context.shared.held_bytes)
         {
@@ -258,5 +258,28 @@ impl Subscription {
             test_mode_until,
             alarms,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use getrandom::SysRng;
+
+    use super::*;
+    use crate::fixtures::{RUN, at, stream, verifying_key};
+    use crate::random::Random;
+
+    #[test]
+    fn an_unlisted_stream_keeps_four_unauthenticated_peers_beside_the_authenticated() {
+        let mut config = SubscriberConfig::default();
+        config.unlisted.keys.extend((0..6).map(verifying_key));
+        let shared = &mut Shared::new(config, Random::new(&mut SysRng).unwrap(), at(0));
+        let mut subscription = Subscription::new(stream("trip"), StreamIndex(0), &shared.config);
+        subscription.open_peer(KeyId([0; 8]), shared).unwrap().runs.push(Run::new(RUN));
+        for key in 1..=6 {
+            assert_eq!(subscription.open_peer(KeyId([key; 8]), shared).is_some(), key < 6);
+        }
+        let kept: Vec<u8> = subscription.peers.iter().map(|peer| peer.key.id().0[0]).collect();
+        assert_eq!(kept, [0, 2, 3, 4, 5]);
     }
 }

@@ -5,16 +5,23 @@ use alloc::format;
 use alloc::vec::Vec;
 
 use getrandom::SysRng;
+use lomos_goose::{Destination, Kind};
+use lomos_traffic::{Protocol, ethernet, sv};
 
 use super::*;
-use crate::fixtures::{Goose, Outputs, at, signing_key, stream, verifying_key};
+use crate::fixtures::{Goose, Outputs, at, message, signing_key, stream, verifying_key};
 use crate::time::ms;
-use crate::{Freshness, Mode, Placement, Publisher, PublisherConfig, Reason, Signing, Trust};
+use crate::{
+    Freshness, Mode, Placement, Publisher, PublisherConfig, Queueing, Reason, Signing, Trust,
+    limits,
+};
 
 /// What a publisher with key 1 sends for these frames: its setups, and the frames with their proofs.
 fn sign(frames: &[Vec<u8>], placement: Placement) -> (Vec<Vec<u8>>, Vec<Vec<u8>>) {
     let mut config = PublisherConfig::new(signing_key(1));
-    config.streams.insert(stream("trip"), Signing { placement, ..Signing::default() });
+    config
+        .streams
+        .insert(*message(&frames[0]).stream(), Signing { placement, ..Signing::default() });
     let mut publisher = Publisher::new(config, at(0), &mut SysRng).unwrap();
     let mut setups = Outputs::default();
     publisher.run_jobs(at(0), &mut SysRng, &mut |output| setups.add(output));
@@ -22,6 +29,7 @@ fn sign(frames: &[Vec<u8>], placement: Placement) -> (Vec<Vec<u8>>, Vec<Vec<u8>>
     let mut signed = Outputs::default();
     for frame in frames {
         publisher.handle(frame, at(20), &mut |output| signed.add(output));
+        publisher.run_jobs(at(20), &mut SysRng, &mut |output| signed.add(output));
     }
     // The first frame shows the publisher its route, which has it repeat its setups.
     signed.sent.retain(|frame| !setups.sent.iter().any(|setup| setup[12..] == frame[12..]));
@@ -151,7 +159,7 @@ fn equal_frames_use_their_stored_proofs_from_the_lowest() {
     let [first_proof, frame, second_proof, _] = &signed[..] else { panic!("{}", signed.len()) };
     let mut subscriber = subscriber(&[("trip", Mode::Enforce, 1)]);
     receive(&mut subscriber, &setups, at(0));
-    let reordered = [first_proof, second_proof, frame, frame, frame].map(Vec::clone);
+    let reordered = [second_proof, first_proof, frame, frame, frame].map(Vec::clone);
     assert_eq!(receive(&mut subscriber, &reordered, at(0)).sent, frames);
 }
 
@@ -175,11 +183,12 @@ fn a_reload_judges_held_frames_under_the_new_settings() {
         receive(&mut subscriber, &signed, at(0));
         let mut outputs = Outputs::default();
         subscriber.reconfigure(config(streams), at(1), &mut |output| outputs.add(output)).unwrap();
-        (outputs.sent, outputs.refused)
+        let held: usize = subscriber.streams(at(1)).map(|status| status.held).sum();
+        (held, outputs.sent, outputs.refused)
     };
-    assert_eq!(after_reload(&[("trip", Mode::Enforce, 1)]), ([].into(), [].into()));
-    assert_eq!(after_reload(&[("trip", Mode::Pass, 1)]), (events(1), [].into()));
-    assert_eq!(after_reload(&[]), ([].into(), [Reason::Unlisted].into()));
+    assert_eq!(after_reload(&[("trip", Mode::Enforce, 1)]), (1, [].into(), [].into()));
+    assert_eq!(after_reload(&[("trip", Mode::Pass, 1)]), (0, events(1), [].into()));
+    assert_eq!(after_reload(&[]), (0, [].into(), [Reason::Unlisted].into()));
 }
 
 #[test]
@@ -206,4 +215,56 @@ fn invented_streams_do_not_evict_an_authenticated_one() {
     receive(&mut subscriber, &invented.collect::<Vec<_>>(), at(0));
     assert_eq!(subscriber.streams(at(0)).count(), 1 + 1024);
     assert_eq!(receive(&mut subscriber, &genuine, at(0)).refused, [Reason::Replayed]);
+}
+
+#[test]
+fn with_a_full_table_an_unlisted_stream_is_refused() {
+    let mut config = config(&[]);
+    config.unlisted.keys.push(verifying_key(1));
+    let listed = |appid| StreamId::new(Kind::Sv, Destination::Mac([1; 6]), appid, b"").unwrap();
+    let appids = 0..limits::MAX_STREAMS as u16;
+    config.streams.extend(appids.map(|appid| (listed(appid), Trust::default())));
+    let mut subscriber = Subscriber::new(config, at(0), &mut SysRng).unwrap();
+    assert_eq!(receive(&mut subscriber, &events(1), at(0)).refused, [Reason::Overflow]);
+}
+
+#[test]
+fn a_setup_that_names_another_algorithm_than_its_keys_gets_no_check() {
+    let (setups, _) = sign(&events(1), Placement::Inline);
+    let mut config = config(&[("trip", Mode::Enforce, 1)]);
+    config.streams.values_mut().for_each(|trust| trust.keys[0].algorithm += 1);
+    let mut subscriber = Subscriber::new(config, at(0), &mut SysRng).unwrap();
+    subscriber.handle(&setups[0], at(0), &mut |_| {});
+    assert!(subscriber.next_job().is_none());
+    assert_eq!(subscriber.counts().bad_records, 1);
+}
+
+#[test]
+fn of_too_many_stored_proofs_the_lowest_gives_way() {
+    let frames = events(129);
+    let (setups, mut records) = sign(&frames, Placement::Detached);
+    records.retain(|record| !frames.contains(record));
+    let mut subscriber = subscriber(&[("trip", Mode::Enforce, 1)]);
+    receive(&mut subscriber, &[setups, records].concat(), at(0));
+    assert_eq!(receive(&mut subscriber, &frames, at(0)).sent, frames[1..]);
+}
+
+#[test]
+fn with_queueing_held_samples_leave_one_at_a_time_but_all_ahead_of_a_new_one() {
+    let sample = |count| {
+        let pdu = sv::Sample { count, ..Default::default() }.encode(&["MU01"]);
+        let body = ethernet::message(Protocol::Sv, 0x4000, &pdu);
+        ethernet::frame(Protocol::Sv.multicast(1), ethernet::DEVICE, &[&body])
+    };
+    let samples = [0, 1, 2, 3].map(sample);
+    let (setups, signed) = sign(&samples, Placement::Inline);
+    let mut config = SubscriberConfig { queueing: Some(Queueing::default()), ..config(&[]) };
+    config.unlisted.keys.push(verifying_key(1));
+    let mut subscriber = Subscriber::new(config, at(0), &mut SysRng).unwrap();
+    assert!(receive(&mut subscriber, &[&signed[..3], &setups].concat(), at(0)).sent.is_empty());
+
+    let mut outputs = Outputs::default();
+    subscriber.catch_up(at(0), &mut |output| outputs.add(output));
+    assert_eq!(outputs.sent, samples[..1]);
+    assert_eq!(receive(&mut subscriber, &signed[3..], at(0)).sent, samples[1..]);
 }

@@ -82,6 +82,18 @@ struct End {
     streams_per_core: u64,
 }
 
+/// The trees and messages to measure with one construction.
+fn cases_of(construction: Construction) -> Vec<Case> {
+    let case = |height, message_bits| Case { construction, height, message_bits };
+    match construction {
+        Construction::TriLeaf16 | Construction::TriLeaf32 => {
+            [8, 32, 128].map(|message_bits| case(12, message_bits)).into()
+        }
+        // A whole SV frame, in the tree that an SV stream uses.
+        Construction::Winternitz => vec![case(9, 8 * 126)],
+    }
+}
+
 pub fn run(args: Args) -> Result<Outcome> {
     let hash_paths: Vec<_> = Kernel::available().map(|kernel| kernel.path().name()).collect();
     if let Some(name) = &args.hash_path {
@@ -94,15 +106,8 @@ pub fn run(args: Args) -> Result<Outcome> {
             .select();
     }
 
-    let tri_leaf =
-        [Construction::TriLeaf16, Construction::TriLeaf32].into_iter().flat_map(|construction| {
-            [8, 32, 128].map(|message_bits| Case { construction, height: 12, message_bits })
-        });
-    // A whole SV frame, in the tree that an SV stream uses.
-    let winternitz =
-        Case { construction: Construction::Winternitz, height: 9, message_bits: 8 * 126 };
-    let cases =
-        tri_leaf.chain([winternitz]).map(|case| Ok((case, Proofs::new(case)?, Costs::default())));
+    let cases = Construction::ALL.into_iter().flat_map(cases_of);
+    let cases = cases.map(|case| Ok((case, Proofs::new(case)?, Costs::default())));
     let mut cases = cases.collect::<Result<Vec<_>>>()?;
     let (start, mut dependent, mut parallel) =
         (Instant::now(), Samples::default(), Samples::default());

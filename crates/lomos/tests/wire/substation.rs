@@ -5,21 +5,23 @@ use std::fs;
 use lomos_config::Config;
 use lomos_goose::{Destination, Kind, StreamId};
 use lomos_lab::{Station, Switch, Tap, section};
+use lomos_traffic::{Protocol, ethernet, goose, sv};
 use serde_json::Value;
 
 use crate::{all_refused, await_refusals, refused, site};
 
-/// The least that a frame of this stream has.
+/// A frame of this stream, whose values are all `data`.
 fn frame(stream: &StreamId, data: u8) -> Vec<u8> {
     let Destination::Mac(mac) = stream.destination() else { panic!("not on Ethernet") };
-    let ber = |tag: u8, value: &[u8]| [&[tag, 0x81, value.len() as u8], value].concat();
-    let fields = [ber(0x80, stream.name()), ber(0x87, &[data; 40])].concat();
-    let (ether_type, pdu) = match stream.kind() {
-        Kind::Goose => (0x88B8, ber(0x61, &fields)),
-        _ => (0x88BA, ber(0x60, &ber(0xA2, &ber(0x30, &fields)))),
+    let values = &[data; 40];
+    let (protocol, pdu) = match stream.kind() {
+        Kind::Goose => {
+            let pdu = goose::Pdu { data: &[goose::Data::Octets(values)], ..Default::default() };
+            (Protocol::Goose, pdu.encode(&[stream.name()]))
+        }
+        _ => (Protocol::Sv, sv::Sample { values, ..Default::default() }.encode(&[stream.name()])),
     };
-    let header = [ether_type, stream.appid(), 8 + pdu.len() as u16, 0, 0].map(u16::to_be_bytes);
-    [&mac[..], &[2, 0, 0, 0, 0, 1], header.as_flattened(), &pdu].concat()
+    ethernet::frame(mac, ethernet::DEVICE, &[&ethernet::message(protocol, stream.appid(), &pdu)])
 }
 
 #[test]

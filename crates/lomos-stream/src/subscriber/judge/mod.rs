@@ -6,6 +6,7 @@
 //!
 //! It starts at the fourth rule. The first three (the frame is not late, can be read, and belongs to
 //! a listed stream) decide whether there is a stream to look facts up in, so `intake` applies them.
+//! Only a proof that cannot be read is left for here.
 
 mod progress;
 mod proved;
@@ -35,7 +36,11 @@ pub(super) enum Evidence<'a> {
     /// One from the frame's extension, or from a record.
     Unchecked(Proof<'a>),
     /// A detached one that passed every rule when it came, and has waited for its frame since.
-    Stored(&'a Proved),
+    Stored {
+        proved: &'a Proved,
+        /// The hash of the subject's covered bytes.
+        frame_hash: &'a [u8; 32],
+    },
 }
 
 /// Why a frame comes with no proof.
@@ -47,7 +52,8 @@ pub(super) enum NoEvidence {
     Absent { frame_hash: [u8; 32], stored_failure: Option<Reason> },
 }
 
-/// What the verifier knows that bears on a case.
+/// What the verifier knows that bears on a case. The judge relies on the caller to have looked up
+/// the frame's own stream, and in that the key, run and setup that the proof names.
 pub(super) struct Facts<'a> {
     /// The signer that the proof names, or `None` if that key is not listed for the stream.
     pub(super) signer: Option<SignerFacts<'a>>,
@@ -88,7 +94,8 @@ pub(super) enum SetupFacts<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Verdict {
-    /// Move the mark and deliver the frame. A detached proof is stored until its frame comes.
+    /// Every rule holds. Move the mark and deliver the frame. If the subject is only a hash, there is
+    /// nothing to deliver yet: store the proof until its frame comes.
     Deliver(Proved),
     /// Judge it again if what is missing comes, and refuse it for this reason if not.
     Hold(Missing, Reason),
@@ -140,8 +147,14 @@ pub(super) fn judge(case: &Case<'_>, facts: &Facts<'_>) -> Verdict {
     };
 
     let proved = match evidence {
-        // The next three rules held when it was stored, and time does not change that.
-        Evidence::Stored(proved) => *proved,
+        // The next three rules held when it was stored, and time does not change that. They held
+        // for a hash, so this frame must be the one with that hash.
+        Evidence::Stored { proved, frame_hash } => {
+            if proved.frame_hash != *frame_hash {
+                return Verdict::Refuse(Reason::BadProof);
+            }
+            *proved
+        }
         Evidence::Unchecked(proof) => {
             // Its setup is verified. Only the setup's signature ties a tree to the key.
             let (setup, roots) = match run.setup {
@@ -201,7 +214,7 @@ impl Evidence<'_> {
     pub(super) fn claim(&self) -> Claim {
         match self {
             Self::Unchecked(proof) => proof.claim,
-            Self::Stored(proved) => proved.claim,
+            Self::Stored { proved, .. } => proved.claim,
         }
     }
 }

@@ -13,8 +13,8 @@ use crate::wire::{Baseline, Proof, SetupContext};
 /// What a proof is said to be of.
 #[derive(Clone, Copy)]
 pub(crate) enum Subject<'a> {
-    /// A message, as the device would receive it.
-    Frame(&'a Message<'a>),
+    /// A message as the device would receive it, and as it came, with any extension.
+    Frame { published: &'a Message<'a>, wire: &'a Message<'a> },
     /// The hash of a message that is still to come.
     Hash(&'a [u8; 32]),
 }
@@ -24,15 +24,15 @@ impl Subject<'_> {
     /// none, and its frame is asked when it comes.
     pub(super) fn all_other_streams(self, test: impl Fn(&StreamId) -> bool) -> bool {
         let mut holds = true;
-        if let Self::Frame(message) = self {
-            message.other_streams(|other| holds &= test(other));
+        if let Self::Frame { published, .. } = self {
+            published.other_streams(|other| holds &= test(other));
         }
         holds
     }
 
     /// Whether it has a twin on another path of a PRP or HSR network.
     pub(super) fn is_redundant(self) -> bool {
-        matches!(self, Self::Frame(message) if message.is_redundant())
+        matches!(self, Self::Frame { wire, .. } if wire.is_redundant())
     }
 }
 
@@ -68,9 +68,9 @@ impl Proved {
         let uncertainty;
         match proof.stamp.time() {
             StampedTime::Tick(tick) => {
-                let Subject::Frame(message) = subject else { return None };
+                let Subject::Frame { published, .. } = subject else { return None };
                 // A short message signs sqNum alone, so all else must equal the setup's baseline.
-                let frame = Baseline::of(message)?;
+                let frame = Baseline::of(published)?;
                 let difference = setup.baseline?.difference(&frame)?;
                 statement = Statement::Short(ShortMessage::new(tick, setup.tick_bits, difference)?);
                 frame_hash = frame.hash;
@@ -79,7 +79,7 @@ impl Proved {
             }
             StampedTime::Exact(stamped) => {
                 frame_hash = match subject {
-                    Subject::Frame(message) => short_hash(&message.covered()),
+                    Subject::Frame { published, .. } => short_hash(&published.covered()),
                     Subject::Hash(hash) => *hash,
                 };
                 statement = Statement::Digest { frame_hash, elapsed: stamped };

@@ -136,7 +136,8 @@ impl From<Verdict> for Ruling {
 }
 
 fn verdict(frame: &[u8], evidence: Result<Evidence<'_>, NoEvidence>, facts: &Facts<'_>) -> Verdict {
-    judge(&Case { subject: Subject::Frame(&message(frame)), evidence }, facts)
+    let message = &message(frame);
+    judge(&Case { subject: Subject::Frame { published: message, wire: message }, evidence }, facts)
 }
 
 fn ruling(signed: &Signed, facts: &Facts<'_>) -> Ruling {
@@ -271,7 +272,8 @@ fn a_frame_is_delivered_once_and_never_after_a_later_one() {
         scene.short(1, 0),
         scene.digest(Goose::event(4), 0),
     ];
-    for (delivered, signed) in frames.iter().enumerate() {
+    // The first is overtaken, and so never delivered.
+    for (delivered, signed) in frames.iter().enumerate().skip(1) {
         scene.deliver(signed);
         for earlier in &frames[..=delivered] {
             assert_eq!(ruling(earlier, &scene.facts()), Ruling::Refuse(Reason::Replayed));
@@ -331,14 +333,16 @@ fn a_stored_proof_is_judged_again_when_its_frame_comes() {
     let detached =
         Case { subject: Subject::Hash(&hash), evidence: Ok(Evidence::Unchecked(signed.proof())) };
     let Verdict::Deliver(stored) = judge(&detached, &scene.facts()) else { panic!("not stored") };
-    let with = |facts: Facts<'_>| {
-        Ruling::from(verdict(&signed.frame, Ok(Evidence::Stored(&stored)), &facts))
+    let with = |frame_hash, facts: Facts<'_>| {
+        let evidence = Ok(Evidence::Stored { proved: &stored, frame_hash });
+        Ruling::from(verdict(&signed.frame, evidence, &facts))
     };
 
-    assert_eq!(with(scene.facts()), Ruling::Refuse(Reason::Ambiguous));
+    assert_eq!(with(&hash, scene.facts()), Ruling::Refuse(Reason::Ambiguous));
     let listed = || Facts { is_listed_for: &|_, _| true, ..scene.facts() };
-    assert_eq!(with(listed()), Ruling::Deliver);
-    assert_eq!(with(Facts { now: at(1001), ..listed() }), Ruling::Refuse(Reason::Stale));
+    assert_eq!(with(&hash, listed()), Ruling::Deliver);
+    assert_eq!(with(&[0; 32], listed()), Ruling::Refuse(Reason::BadProof));
+    assert_eq!(with(&hash, Facts { now: at(1001), ..listed() }), Ruling::Refuse(Reason::Stale));
 }
 
 #[test]
@@ -361,6 +365,14 @@ fn forensic_mode_skips_order_and_freshness_and_nothing_else() {
     let signed = scene.digest(Goose::event(2), 0);
     scene.deliver(&signed);
     assert_eq!(scene.ruling_at(at(1 << 30), &signed), Ruling::Deliver);
-    let forged = Signed { frame: Goose::event(3).frame(), ..signed };
-    assert_eq!(ruling(&forged, &scene.facts()), Ruling::Refuse(Reason::BadProof));
+    let facts = Facts { signer: None, ..scene.facts() };
+    assert_eq!(ruling(&signed, &facts), Ruling::Refuse(Reason::UntrustedKey));
+    let refused = [
+        (Signed { frame: Goose::event(3).frame(), ..signed }, Reason::BadProof),
+        (scene.digest(Goose { is_ambiguous: true, ..Goose::event(3) }, 0), Reason::Ambiguous),
+        (scene.digest(Goose::event(4), 64_000), Reason::Expired),
+    ];
+    for (signed, reason) in refused {
+        assert_eq!(ruling(&signed, &scene.facts()), Ruling::Refuse(reason));
+    }
 }

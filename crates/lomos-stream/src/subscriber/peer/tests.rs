@@ -112,6 +112,18 @@ fn a_known_setup_gets_no_check_and_the_next_goes_ahead_by_its_ticket() {
 }
 
 #[test]
+fn a_forgery_with_a_stolen_ticket_cannot_name_the_next_ticket() {
+    let mut scene = Scene::anchored(RUN);
+    let [stolen, own] = [Ticket([7; 16]), Ticket([8; 16])];
+    let first = SetupContext { next_stub: stolen.stub(), ..setup_context() };
+    scene.accept(first, Freshness::Challenge);
+    let forged = SetupContext { number: 1, ticket: stolen, next_stub: own.stub(), ..first };
+    assert_eq!(scene.hear(forged), Some(true));
+    scene.peer.expect_no_ticket();
+    assert_eq!(scene.hear(SetupContext { number: 2, ticket: own, ..forged }), Some(false));
+}
+
+#[test]
 fn a_fifth_run_on_a_one_way_link_replaces_the_one_that_delivered_longest_ago() {
     let mut scene = Scene::new();
     for (run, delivered) in [(0, 20), (1, 10), (2, 30), (3, 40), (4, 50)] {
