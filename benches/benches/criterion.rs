@@ -79,7 +79,8 @@ fn trees(criterion: &mut Criterion) {
         }
         heights.finish();
 
-        let (mut paths, fastest) = (group(criterion, "path"), Kernel::current());
+        let mut paths = group(criterion, "path");
+        let fastest = Kernel::current();
         for kernel in Kernel::available() {
             kernel.select();
             operations(&mut paths, case, kernel.path().name(), true);
@@ -101,7 +102,8 @@ fn frames(criterion: &mut Criterion) {
 
 /// Every scheme on an SV frame: OpenSSL's ECDSA P-256, ed25519-dalek and HMAC among them.
 fn rivals(criterion: &mut Criterion) {
-    let (mut group, job) = (group(criterion, "scheme"), Preset::Sv.into());
+    let mut group = group(criterion, "scheme");
+    let job = Preset::Sv.into();
     for &scheme in schemes::ALL {
         let mut pair = LazyCell::new(|| Pair::new(scheme, &job).unwrap());
         let name = |operation| format!("{}/{operation}", scheme.about().id);
@@ -109,7 +111,8 @@ fn rivals(criterion: &mut Criterion) {
         timed(&mut group, name("verify"), || pair.message().unwrap().verify);
     }
 
-    let (key, message) = (SigningKey::from_slice(&[7; 32]).unwrap(), [1; 126]);
+    let key = SigningKey::from_slice(&[7; 32]).unwrap();
+    let message = [1; 126];
     let sign = || -> Signature { key.sign(black_box(&message)) };
     group.bench_function("p256-crate/sign", |bencher| bencher.iter(sign));
     let signature = sign();

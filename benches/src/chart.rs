@@ -48,7 +48,8 @@ impl Fitted {
     }
 
     fn at(&self, value: f64) -> f64 {
-        let (low, high) = (self.marks[0], self.marks[self.marks.len() - 1]);
+        let low = self.marks[0];
+        let high = self.marks[self.marks.len() - 1];
         let share = match self.scale {
             Scale::Percent => value / high,
             Scale::Log(_) => (value.max(low) / low).ln() / (high / low).ln(),
@@ -121,10 +122,12 @@ pub fn lines(title: &str, [across, up]: [Axis<'_>; 2], series: &[Series]) -> Str
         svg.text([x.ends[0] - 6.0, y.at(mark) + 4.0], "end", &(up.label)(mark));
     }
     for (number, series) in series.iter().enumerate() {
-        let (colour, dashed) = (COLOURS[series.style % 8], series.style >= 8);
+        let colour = COLOURS[series.style % 8];
+        let dashed = series.style >= 8;
         let points: Vec<_> = series.points.iter().map(|&[a, b]| [x.at(a), y.at(b)]).collect();
         svg.line(&points, colour, 2.0, dashed);
-        let (left, row) = (10.0 + 275.0 * (number % 2) as f64, 344.0 + 17.0 * (number / 2) as f64);
+        let left = 10.0 + 275.0 * (number % 2) as f64;
+        let row = 344.0 + 17.0 * (number / 2) as f64;
         svg.line(&[[left, row - 4.0], [left + 22.0, row - 4.0]], colour, 3.0, dashed);
         svg.text([left + 28.0, row], "start", &series.name);
     }
@@ -156,7 +159,8 @@ pub fn bars(title: &str, axis: Axis<'_>, bars: &[Bar]) -> String {
     let mut svg = Svg::new(title, 900.0, bottom + 44.0);
     svg.x_axis(axis, &x, 10.0, bottom);
     for (number, bar) in bars.iter().enumerate() {
-        let (middle, end) = (10.0 + ROW * (number as f64 + 0.5), x.at(bar.value));
+        let middle = 10.0 + ROW * (number as f64 + 0.5);
+        let end = x.at(bar.value);
         svg.text([x.ends[0] - 8.0, middle + 4.0], "end", &bar.name);
         svg.line(&[[x.ends[0], middle], [end, middle]], COLOURS[bar.style % 8], 13.0, false);
         let limit = bar.limit.map(|limit| x.at(limit));

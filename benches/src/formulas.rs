@@ -79,17 +79,20 @@ impl Tally {
 pub fn count(bits: usize) -> Result<Counts> {
     let mut storage = vec![0; TriLeafTree::<32>::storage_len(HEIGHT)];
     let mut tree = TriLeafTree::<32, _>::start(HEIGHT, &mut storage[..], &mut SysRng)?.finish();
-    let (key, mut record) = (ed25519_dalek::SigningKey::from_bytes(&[0; 32]), [0; 256]);
+    let key = ed25519_dalek::SigningKey::from_bytes(&[0; 32]);
+    let mut record = [0; 256];
     let setup = Setup::new(&[]).with(tree.commitment());
     let record = setup.sign::<ed25519_dalek::Signature>(&key, &mut record)?;
     // The seed and the root follow the header, the hash width and the height.
     let &[seed, root, ..] = record[19..].as_chunks::<32>().0 else { anyhow::bail!("no root") };
     let tally = || Tally { seeded: Kernel::current().midstate(&seed), values: 0 };
 
-    let (mut sizes, mut hashed) = (Samples::default(), Samples::default());
+    let mut sizes = Samples::default();
+    let mut hashed = Samples::default();
     let mut proof = vec![0; TriLeafTree::<32>::max_proof_len(HEIGHT, bits)];
     for _ in 0..Construction::TriLeaf32.capacity(HEIGHT, bits) {
-        let (mut message, first) = ([0; 32], tree.position() as usize);
+        let mut message = [0; 32];
+        let first = tree.position() as usize;
         getrandom::fill(&mut message)?;
         let proof = tree.prove(Bits::new(&message, bits).context("too many bits")?, &mut proof)?;
         let (triples, siblings) = proof[4..].as_chunks().0.split_at(3 * (bits + 2));
@@ -111,7 +114,8 @@ pub fn count(bits: usize) -> Result<Counts> {
     let leaves = nonces.map(|(&triple, at)| tally.leaf(at, triple, &[0, 1, 2])).collect();
     ensure!(tally.root(0, leaves, &[]) == Some(root), "the nonces missed the root");
 
-    let (opened, height) = (bits + 2, usize::from(HEIGHT));
+    let opened = bits + 2;
+    let height = usize::from(HEIGHT);
     let [best, worst] = [-1.0, 1.0]
         .map(|sign| 32.0 * ((3 * opened + height) as f64 + sign * (opened as f64).log2()));
     let within = sizes.0.iter().filter(|&&size| (best..=worst).contains(&(size - 4.0))).count();

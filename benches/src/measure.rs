@@ -52,7 +52,8 @@ impl Source {
     /// Starts a session, and returns the nanoseconds that took.
     pub fn prepare(&mut self) -> Result<f64> {
         let (session, ns) = time(|| self.signer.prepare());
-        (self.session, self.sent) = (session?, 0);
+        self.session = session?;
+        self.sent = 0;
         Ok(ns)
     }
 
@@ -234,7 +235,8 @@ pub fn measure(
     job: &Job,
     time_allowed: Duration,
 ) -> Result<(Measurement, Source)> {
-    let (start, mut keygen) = (Instant::now(), Samples::default());
+    let start = Instant::now();
+    let mut keygen = Samples::default();
     let mut source;
     loop {
         let (made, ns) = time(|| Source::new(scheme, job));
@@ -250,7 +252,9 @@ pub fn measure(
     let clock = Samples((0..1000).map(|_| time(|| ()).1).collect()).median();
     let [mut offline_sign, mut offline_verify, mut sign, mut verify, mut tags] =
         std::array::from_fn(|_| Samples::default());
-    let (mut sender_stored, mut offline_cpu, mut spent) = (0, 0.0, 0.0);
+    let mut sender_stored = 0;
+    let mut offline_cpu = 0.0;
+    let mut spent = 0.0;
     let cpu_before = cpu_ns();
     while sign.0.len() < MESSAGES.start
         || (sign.0.len() < MESSAGES.end && spent < time_allowed.as_nanos() as f64)

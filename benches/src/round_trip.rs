@@ -51,7 +51,8 @@ pub fn serve(listener: &TcpListener) -> Result<()> {
 /// Serves one client until it hangs up.
 pub fn answer(mut stream: &TcpStream) -> Result<()> {
     tune(stream)?;
-    let (mut reader, mut body) = (BufReader::with_capacity(1 << 16, stream), Vec::new());
+    let mut reader = BufReader::with_capacity(1 << 16, stream);
+    let mut body = Vec::new();
     let mut receiver = None;
     loop {
         let mut head = [0; 5];
@@ -132,7 +133,8 @@ impl Client {
     /// Times signing, sending, verifying and the answer together, for about `time_allowed`.
     /// Offline work is left out. Returns the 0th to the 100th percentile.
     pub fn measure(&mut self, source: &mut Source, time_allowed: Duration) -> Result<Vec<f64>> {
-        let (start, mut trips) = (Instant::now(), Samples::default());
+        let start = Instant::now();
+        let mut trips = Samples::default();
         while trips.0.len() < MESSAGES.start
             || (trips.0.len() < MESSAGES.end && start.elapsed() < time_allowed)
         {

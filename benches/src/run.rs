@@ -130,13 +130,15 @@ pub fn compare(
         None => LocalServer::start().map(|(local, address)| (Some(local), address))?,
     };
     let time_allowed = Duration::from_millis(if quick { 160 } else { 2000 });
-    let (mut measured, mut failures) = (Vec::new(), Vec::new());
+    let mut measured = Vec::new();
+    let mut failures = Vec::new();
     for (number, scheme) in (1..).zip(chosen) {
         let about = scheme.about();
         let order = Order { scheme: about.id.into(), job, time_allowed, server: address };
         let outcome = match order.delegate() {
             Ok(cost) => {
-                let (sign, verify) = (duration(cost.sign.median), duration(cost.verify.median));
+                let sign = duration(cost.sign.median);
+                let verify = duration(cost.verify.median);
                 measured.push(Entry { about, job, cost });
                 format!("sign {sign}, verify {verify}")
             }

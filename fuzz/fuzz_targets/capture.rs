@@ -19,7 +19,8 @@ fn pcapng(frame: &[u8], word: fn(u32) -> [u8; 4]) -> Vec<u8> {
         let len = word(12 + body.len() as u32);
         [&word(kind)[..], &len, &body, &len].concat()
     };
-    let (len, mut data) = (word(frame.len() as u32), frame.to_vec());
+    let len = word(frame.len() as u32);
+    let mut data = frame.to_vec();
     data.resize(frame.len().next_multiple_of(4), 0);
     [
         block(0x0A0D_0D0A, &[&word(0x1A2B_3C4D), &halves(1, 0), &[0xFF; 8]]),
@@ -70,7 +71,8 @@ fn read(capture: &[u8], mut each: impl FnMut(&Record<'_>)) -> (Vec<(u64, Vec<u8>
 
 fn check(capture: &[u8]) {
     within(4 * MAX_BLOCK, || {
-        let (mut copy, mut edited) = (Writer::new(Vec::new()), Writer::new(std::io::sink()));
+        let mut copy = Writer::new(Vec::new());
+        let mut edited = Writer::new(std::io::sink());
         let (packets, is_whole) = read(capture, |record| {
             copy.copy(record).unwrap();
             _ = match record {

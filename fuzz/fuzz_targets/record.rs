@@ -10,7 +10,8 @@ use lomos_stream::{Output, Publisher};
 
 fn seeds() -> Vec<Vec<u8>> {
     let mut seeds: Vec<Vec<u8>> = SESSION.records().map(Vec::from).collect();
-    let (now, config) = (Watched::default().now, SESSION.config.clone());
+    let now = Watched::default().now;
+    let config = SESSION.config.clone();
     let mut subscriber = lomos_stream::Subscriber::new(config, now, &mut Dice::new(1).0).unwrap();
     subscriber.tick(now, &mut |output| {
         if let Output::Record { frame, .. } = output

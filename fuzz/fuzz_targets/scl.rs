@@ -15,7 +15,8 @@ fn check(file: &[u8]) {
         let Ok(document) = Document::new(file.into()) else { return };
         let Ok(substation) = document.analyse(None) else { return };
         let points = substation.ieds.iter().flat_map(|ied| &ied.access_points);
-        let (keys, mut copy) = (points.map(|point| (point, &b"a key"[..])), Vec::new());
+        let keys = points.map(|point| (point, &b"a key"[..]));
+        let mut copy = Vec::new();
         document.write_with_keys(&keys.collect::<Vec<_>>(), &mut copy).unwrap();
 
         let again = Document::new(copy).unwrap().analyse(None).unwrap();

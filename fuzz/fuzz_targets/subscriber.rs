@@ -40,7 +40,8 @@ fn step(script: &mut &[u8], next: &mut usize, watched: &mut Watched) -> Option<(
             subscriber.restart(now, &mut Dice::new(256 + u64::from(value)).0, sink).unwrap();
         }),
         9 => watched.call(|subscriber, now, sink| {
-            let (mut config, mut streams) = (SESSION.config.clone(), 0..);
+            let mut config = SESSION.config.clone();
+            let mut streams = 0..;
             config.streams.retain(|_, _| streams.next().is_some_and(|bit| value >> bit & 1 == 0));
             subscriber.reconfigure(config, now, sink).unwrap();
         }),
@@ -51,7 +52,8 @@ fn step(script: &mut &[u8], next: &mut usize, watched: &mut Watched) -> Option<(
 }
 
 fn check(mut script: &[u8]) {
-    let (mut watched, mut next) = (Watched::default(), 0);
+    let mut watched = Watched::default();
+    let mut next = 0;
     within(MEMORY, || {
         (0..64).try_for_each(|_| step(&mut script, &mut next, &mut watched));
     });

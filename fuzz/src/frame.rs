@@ -24,7 +24,8 @@ pub fn seeds(is_routed: bool) -> impl Iterator<Item = Vec<Vec<u8>>> {
 
 /// Reading allocates nothing, and whatever is written reads back.
 pub fn check(frame: &[u8]) {
-    let (one, other) = (&mut vec![0; frame.len() + 4200], &mut vec![0; frame.len() + 4200]);
+    let one = &mut vec![0; frame.len() + 4200];
+    let other = &mut vec![0; frame.len() + 4200];
     within(0, || {
         Frame::ip_source(frame);
         let class = Sorter::default().sort(frame, &PORTS);
@@ -66,7 +67,9 @@ fn check_message(message: &Message<'_>, one: &mut [u8], other: &mut [u8]) {
 
 /// A subscriber that trusts nobody lets no message through, and ends each frame once.
 pub fn check_default_deny(frames: &[&[u8]]) {
-    let (now, mut device, mut ended) = (Instant::from_nanos(0), Device::default(), Vec::new());
+    let now = Instant::from_nanos(0);
+    let mut device = Device::default();
+    let mut ended = Vec::new();
     let mut subscriber =
         Subscriber::new(SubscriberConfig::default(), now, &mut Dice::new(1).0).unwrap();
     let sink = &mut |output: Output<'_>| match output {

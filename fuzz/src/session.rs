@@ -149,7 +149,8 @@ impl Watched {
 
 /// Established streams lose nothing to these records.
 pub fn check_records(records: &[Vec<u8>]) {
-    let (mut watched, route) = (Watched::default(), Route::ethernet([0xFF; 6], [2; 6], None));
+    let mut watched = Watched::default();
+    let route = Route::ethernet([0xFF; 6], [2; 6], None);
     let (opening, rest) = SESSION.frames.split_at(SESSION.opening);
     watched.play(opening);
     for record in records {

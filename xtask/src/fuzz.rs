@@ -48,7 +48,8 @@ pub fn run(args: &Args) -> Result<()> {
     cargo.args(["build", "--release", "--target-dir", "target", "--target", host]);
     shell::run(cargo.args(targets.iter().flat_map(|name| ["--bin", name])))?;
 
-    let (programs, mut failed) = (fuzz.join("target").join(host).join("release"), 0);
+    let programs = fuzz.join("target").join(host).join("release");
+    let mut failed = 0;
     println!("{:18} {:>12} {:>8}", "target", "executions", "edges");
     for batch in targets.chunks(args.jobs.map_or_else(available_parallelism, Ok)?.get()) {
         let start = |name: &String| start(&fuzz, &programs.join(name), name, args.seconds);

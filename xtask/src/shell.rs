@@ -56,7 +56,8 @@ pub fn is_installed(program: &str) -> bool {
 pub fn require(programs: &[(&str, &str)]) -> Result<()> {
     let missing = programs.iter().filter(|(program, _)| !is_installed(program));
     let (programs, packages): (Vec<_>, Vec<_>) = missing.copied().unzip();
-    let (programs, packages) = (programs.join(", "), packages.join(" "));
+    let programs = programs.join(", ");
+    let packages = packages.join(" ");
     ensure!(programs.is_empty(), "missing: {programs}. On Debian: apt-get install {packages}");
     Ok(())
 }

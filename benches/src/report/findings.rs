@@ -54,7 +54,8 @@ pub fn of(results: &Results) -> Option<(&Entry, Findings)> {
     ];
     for (cost, family) in contests {
         let Some(rival) = best(results, family, &cost) else { continue };
-        let (own, other) = ((cost.of)(ours), (cost.of)(rival));
+        let own = (cost.of)(ours);
+        let other = (cost.of)(rival);
         let (list, how) = match own <= other {
             true => (&mut findings.wins, format!("{} times less than", number(other / own))),
             false => (&mut findings.losses, format!("{} times", number(own / other))),

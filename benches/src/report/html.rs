@@ -13,7 +13,8 @@ pub fn page(results: &Results) -> String {
         format!("<span style=\"color:{}\">■</span> {}", COLOURS[style], family.name())
     });
     let trips = FAMILIES.into_iter().filter_map(|(family, _)| {
-        let (chart, name) = (figures::round_trips(results, family)?, family.name());
+        let chart = figures::round_trips(results, family)?;
+        let name = family.name();
         Some(format!("<figure>{chart}<figcaption>Family: {name}.</figcaption></figure>"))
     });
     let link =

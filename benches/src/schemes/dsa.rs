@@ -49,9 +49,12 @@ impl Scheme for PrecomputedDsa {
 
     fn signer(&self, _: &Job) -> Result<Box<dyn Signer>> {
         let group = group()?;
-        let (p, q, g) = (group.p().to_owned()?, group.q().to_owned()?, group.g().to_owned()?);
+        let p = group.p().to_owned()?;
+        let q = group.q().to_owned()?;
+        let g = group.g().to_owned()?;
         let key = Dsa::from_pqg(p, q, g)?.generate_key()?;
-        let (tokens, public) = (Tokens::new(key.q(), key.priv_key())?, key.public_key_to_der()?);
+        let tokens = Tokens::new(key.q(), key.priv_key())?;
+        let public = key.public_key_to_der()?;
         Ok(Box::new(Sender { key, tokens, public }))
     }
 

@@ -87,8 +87,9 @@ pub struct PrivateKey {
 
 impl PrivateKey {
     pub fn generate(curve: Curve) -> Result<Self> {
-        let (group, mut order, mut context) =
-            (curve.group()?, BigNum::new()?, BigNumContext::new()?);
+        let group = curve.group()?;
+        let mut order = BigNum::new()?;
+        let mut context = BigNumContext::new()?;
         group.order(&mut order, &mut context)?;
         let key = EcKey::generate(&group)?;
         let public =
@@ -134,7 +135,8 @@ impl Signer for WithTokens {
 
     fn prepare(&mut self) -> Result<Session> {
         let group = self.key.key.group();
-        let (mut point, mut y) = (EcPoint::new(group)?, BigNum::new()?);
+        let mut point = EcPoint::new(group)?;
+        let mut y = BigNum::new()?;
         self.tokens.refill(SESSION, |k, context| {
             let mut x = BigNum::new()?;
             point.mul_generator2(group, k, context)?;

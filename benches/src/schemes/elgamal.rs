@@ -33,8 +33,10 @@ impl Group {
 
     /// A secret exponent for each signer, and the product of their powers of `g`.
     fn draw(&mut self) -> Result<(Vec<BigNum>, BigNum)> {
-        let (p, context) = (self.dsa.p(), &mut self.context);
-        let (mut secrets, mut joint) = (Vec::new(), BigNum::from_u32(1)?);
+        let p = self.dsa.p();
+        let context = &mut self.context;
+        let mut secrets = Vec::new();
+        let mut joint = BigNum::from_u32(1)?;
         for _ in 0..SIGNERS {
             let secret = nonzero_below(self.dsa.q())?;
             joint = product(&joint, &*power(self.dsa.g(), &secret, p, context)?, p, context)?;
@@ -64,7 +66,8 @@ impl Scheme for MultiElGamal {
     }
 
     fn verifier(&self, _: &Job, key: &[u8]) -> Result<Box<dyn Verifier>> {
-        let (group, joint) = (Group::new()?, BigNum::from_slice(key)?);
+        let group = Group::new()?;
+        let joint = BigNum::from_slice(key)?;
         ensure!(key.len() == byte_len(group.dsa.p()), "the key has the wrong length");
         Ok(Box::new(Receiver { group, joint }))
     }
@@ -83,10 +86,12 @@ impl Signer for Signers {
 
     fn sign(&mut self, message: Message<'_>, tag: &mut Vec<u8>) -> Result<()> {
         let (nonces, r) = self.group.draw()?;
-        let (q, context) = (self.group.dsa.q(), &mut self.group.context);
+        let q = self.group.dsa.q();
+        let context = &mut self.group.context;
         let r_bytes = fixed(&r, self.group.dsa.p())?;
         let h = BigNum::from_slice(&sha256(&[&r_bytes, message.bytes]))?;
-        let (mut sum, mut s) = (BigNum::new()?, BigNum::new()?);
+        let mut sum = BigNum::new()?;
+        let mut s = BigNum::new()?;
         for (x, k) in self.keys.iter().zip(&nonces) {
             sum = &sum + &(&product(x, &h, q, context)? - &product(k, &r, q, context)?);
         }
@@ -108,14 +113,18 @@ struct Receiver {
 
 impl Receiver {
     fn check(&mut self, message: &[u8], tag: &[u8]) -> Result<bool> {
-        let (dsa, context) = (&self.group.dsa, &mut self.group.context);
-        let (p, q) = (dsa.p(), dsa.q());
+        let dsa = &self.group.dsa;
+        let context = &mut self.group.context;
+        let p = dsa.p();
+        let q = dsa.q();
         ensure!(tag.len() == byte_len(p) + byte_len(q), "the tag has the wrong length");
         let (r_bytes, s) = tag.split_at(byte_len(p));
-        let (r, s) = (BigNum::from_slice(r_bytes)?, BigNum::from_slice(s)?);
+        let r = BigNum::from_slice(r_bytes)?;
+        let s = BigNum::from_slice(s)?;
         ensure!(r < *p && s < *q, "the tag is out of range");
         let h = BigNum::from_slice(&sha256(&[r_bytes, message]))?;
-        let (of_r, of_g) = (power(&r, &(&r % q), p, context)?, power(dsa.g(), &s, p, context)?);
+        let of_r = power(&r, &(&r % q), p, context)?;
+        let of_g = power(dsa.g(), &s, p, context)?;
         Ok(power(&self.joint, &h, p, context)? == product(&of_r, &of_g, p, context)?)
     }
 }

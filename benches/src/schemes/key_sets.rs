@@ -74,7 +74,8 @@ impl Scheme for KeySet {
             }
             _ => (Forgery::Coalition, "needs a key server; provides for 10 colluding receivers"),
         };
-        let (family, quantum) = (Family::Mac, Quantum::ShortKeys);
+        let family = Family::Mac;
+        let quantum = Quantum::ShortKeys;
         About {
             id,
             name,
@@ -121,7 +122,8 @@ impl End {
         numbers: impl IntoIterator<Item = usize>,
     ) -> Self {
         let numbers: Vec<u64> = numbers.into_iter().map(|number| number as u64).collect();
-        let (mut rows, macs) = (vec![[0; 48]; numbers.len()], vec![[0; 16]; numbers.len()]);
+        let mut rows = vec![[0; 48]; numbers.len()];
+        let macs = vec![[0; 16]; numbers.len()];
         for (row, key) in rows.iter_mut().zip(keys.chunks(set.key_bytes)) {
             row[..key.len()].copy_from_slice(key);
         }

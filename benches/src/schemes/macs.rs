@@ -43,7 +43,8 @@ impl Scheme for Hmac {
                 "one captured receiver can pass for the sender",
             ),
         };
-        let (family, quantum) = (Family::Mac, Quantum::Yes);
+        let family = Family::Mac;
+        let quantum = Quantum::Yes;
         About { id, name, family, security_bits: 128, quantum, forgery, drawback }
     }
 

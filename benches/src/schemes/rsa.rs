@@ -60,12 +60,15 @@ impl Scheme for OnlineOfflineRsa {
     }
 
     fn signer(&self, _: &Job) -> Result<Box<dyn Signer>> {
-        let (trapdoor, mut context) = (Rsa::generate(8 * LEN as u32)?, BigNumContext::new()?);
+        let trapdoor = Rsa::generate(8 * LEN as u32)?;
+        let mut context = BigNumContext::new()?;
         let (p, q) = trapdoor.p().zip(trapdoor.q()).context("the key has no factors")?;
         let one = BigNum::from_u32(1)?;
-        let (orders, mut common) = ([p - &one, q - &one], BigNum::new()?);
+        let orders = [p - &one, q - &one];
+        let mut common = BigNum::new()?;
         common.gcd(&orders[0], &orders[1], &mut context)?;
-        let (rsa, g) = (Sender::new()?, nonzero_below(trapdoor.n())?);
+        let rsa = Sender::new()?;
+        let g = nonzero_below(trapdoor.n())?;
         let public = [rsa.receiver_key(), trapdoor.n().to_vec(), fixed(&g, trapdoor.n())?].concat();
         let lambda = &(&orders[0] * &orders[1]) / &common;
         let tokens = Vec::new();
@@ -76,7 +79,8 @@ impl Scheme for OnlineOfflineRsa {
         let ([modulus, n, g], []) = key.as_chunks::<LEN>() else {
             anyhow::bail!("the key has the wrong length");
         };
-        let (n, g) = (BigNum::from_slice(n)?, BigNum::from_slice(g)?);
+        let n = BigNum::from_slice(n)?;
+        let g = BigNum::from_slice(g)?;
         Ok(Box::new(Rehasher {
             rsa: Receiver::new(modulus)?,
             n,
@@ -96,7 +100,8 @@ struct Sender {
 impl Sender {
     fn new() -> Result<Self> {
         let key = Rsa::generate(8 * LEN as u32)?;
-        let (modulus, key_len) = (key.n().to_vec(), key.private_key_to_der()?.len());
+        let modulus = key.n().to_vec();
+        let key_len = key.private_key_to_der()?.len();
         let mut context = PkeyCtx::new(&*PKey::from_rsa(key)?)?;
         context.sign_init()?;
         context.set_signature_md(Md::sha256())?;
@@ -165,7 +170,8 @@ struct Switcher {
 impl Switcher {
     /// `g^exponent mod n`, by the Chinese remainder theorem.
     fn hash(&mut self, exponent: &BigNum) -> Result<Vec<u8>> {
-        let (key, context) = (&self.trapdoor, &mut self.context);
+        let key = &self.trapdoor;
+        let context = &mut self.context;
         let ((p, q), q_inverse) = key.p().zip(key.q()).zip(key.iqmp()).context("no factors")?;
         let at_p = power(&self.g, &(exponent % &self.orders[0]), p, context)?;
         let at_q = power(&self.g, &(exponent % &self.orders[1]), q, context)?;

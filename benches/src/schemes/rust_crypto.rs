@@ -31,7 +31,8 @@ impl Scheme for Crate {
                 ("slh-dsa-128f", "SLH-DSA-SHA2-128f", Quantum::Yes, "a very long tag; slow to sign")
             }
         };
-        let (family, forgery) = (Family::Signature, Forgery::No);
+        let family = Family::Signature;
+        let forgery = Forgery::No;
         About { id, name, family, security_bits: 128, quantum, forgery, drawback }
     }
 
@@ -55,14 +56,16 @@ impl Scheme for Crate {
                     &seed[16..32],
                     &seed[32..],
                 );
-                let (public, len) = (key.verifying_key().to_bytes().to_vec(), key.to_bytes().len());
+                let public = key.verifying_key().to_bytes().to_vec();
+                let len = key.to_bytes().len();
                 End::<_, slh_dsa::Signature<Sha2_128f>>::new(key, public, len)
             }
         })
     }
 
     fn verifier(&self, _: &Job, key: &[u8]) -> Result<Box<dyn Verifier>> {
-        let (public, len) = (Vec::new(), key.len());
+        let public = Vec::new();
+        let len = key.len();
         let malformed = |_| anyhow::anyhow!("the key is malformed");
         Ok(match self {
             Self::Ed25519 => {

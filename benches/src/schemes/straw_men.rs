@@ -119,7 +119,8 @@ impl Scheme for StrawMan {
     }
 
     fn verifier(&self, job: &Job, key: &[u8]) -> Result<Box<dyn Verifier>> {
-        let (key, shape) = (Listener::new(key)?, Shape::of(*self, job));
+        let key = Listener::new(key)?;
+        let shape = Shape::of(*self, job);
         Ok(Box::new(Checker { key, shape, seed: None, signed: Vec::new() }))
     }
 }
@@ -142,8 +143,10 @@ impl Signer for Opener {
     fn prepare(&mut self) -> Result<Session> {
         let kernel = Kernel::current();
         let entropy = random(64)?;
-        let (secret, public) = (&entropy.as_chunks::<32>().0[0], &entropy.as_chunks::<32>().0[1]);
-        let (seed, nonces) = (kernel.midstate(public), self.nonces.as_flattened_mut());
+        let secret = &entropy.as_chunks::<32>().0[0];
+        let public = &entropy.as_chunks::<32>().0[1];
+        let seed = kernel.midstate(public);
+        let nonces = self.nonces.as_flattened_mut();
         kernel.rows_of(&kernel.midstate(secret), &[], 0, Addresses::From(0), nonces, 32);
         kernel.rows(&seed, &self.nonces, Addresses::From(NONCE), &mut self.digests);
 
@@ -167,7 +170,8 @@ impl Signer for Opener {
         ensure!(index < self.shape.messages, "the session is used up");
         self.next += 1;
         tag.extend((index as u32).to_be_bytes());
-        let (first, start) = (2 * index * self.shape.bits, tag.len());
+        let first = 2 * index * self.shape.bits;
+        let start = tag.len();
         tag.extend_from_slice(self.digests[first..][..2 * self.shape.bits].as_flattened());
         let values = tag[start..].as_chunks_mut().0;
         for (bit, symbol) in self.shape.symbols(message.bytes).enumerate() {
@@ -195,7 +199,8 @@ struct Checker {
 
 impl Checker {
     fn check(&self, message: &[u8], tag: &[u8]) -> Option<bool> {
-        let (shape, seed) = (self.shape, self.seed.as_ref()?);
+        let shape = self.shape;
+        let seed = self.seed.as_ref()?;
         let (index, rest) = tag.split_first_chunk()?;
         let index = u32::from_be_bytes(*index) as usize;
         if index >= shape.messages || rest.len() != 32 * (2 * shape.bits + shape.height()) {
@@ -206,7 +211,8 @@ impl Checker {
         let first = index * shape.bits;
         let (nonces, addresses): (Vec<Hash>, Vec<u64>) =
             opened.clone().map(|at| (values[at], NONCE | (2 * first + at) as u64)).unzip();
-        let (mut hashed, mut digests) = (vec![[0; 32]; shape.bits], values.to_vec());
+        let mut hashed = vec![[0; 32]; shape.bits];
+        let mut digests = values.to_vec();
         Kernel::current().rows(seed, &nonces, Addresses::Each(&addresses), &mut hashed);
         opened.zip(hashed).for_each(|(at, digest)| digests[at] = digest);
 
@@ -230,7 +236,8 @@ impl Verifier for Checker {
     fn accept(&mut self, announcement: &[u8]) -> Result<()> {
         let hashes = self.key.open(announcement)?.as_chunks::<32>().0;
         let (seed, signed) = hashes.split_first().context("the announcement is empty")?;
-        (self.seed, self.signed) = (Some(Kernel::current().midstate(seed)), signed.to_vec());
+        self.seed = Some(Kernel::current().midstate(seed));
+        self.signed = signed.to_vec();
         Ok(())
     }
 

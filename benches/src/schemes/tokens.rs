@@ -36,7 +36,8 @@ pub fn product(
 
 impl Tokens {
     pub fn new(order: &BigNumRef, private: &BigNumRef) -> Result<Self> {
-        let (order, private) = (order.to_owned()?, private.to_owned()?);
+        let order = order.to_owned()?;
+        let private = private.to_owned()?;
         Ok(Self { order, private, store: Vec::new(), context: BigNumContext::new()? })
     }
 
@@ -46,11 +47,14 @@ impl Tokens {
         count: usize,
         mut commit: impl FnMut(&BigNumRef, &mut BigNumContextRef) -> Result<BigNum>,
     ) -> Result<()> {
-        let (order, context) = (&self.order, &mut self.context);
+        let order = &self.order;
+        let context = &mut self.context;
         // Montgomery's trick inverts every nonce for one inversion and three products each.
-        let (mut nonces, mut all) = (Vec::new(), BigNum::from_u32(1)?);
+        let mut nonces = Vec::new();
+        let mut all = BigNum::from_u32(1)?;
         while nonces.len() < count {
-            let (k, mut r) = (nonzero_below(order)?, BigNum::new()?);
+            let k = nonzero_below(order)?;
+            let mut r = BigNum::new()?;
             r.nnmod(&*commit(&k, context)?, order, context)?;
             if r.num_bits() > 0 {
                 let with_k = product(&all, &k, order, context)?;

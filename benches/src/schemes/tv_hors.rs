@@ -71,7 +71,8 @@ fn address(epoch: usize, chain: usize) -> u64 {
 /// Takes a whole key to the epoch before, which is `epoch`.
 fn step_back(key: &Key, epoch: usize) -> Key {
     let salt = earlier(&key.salt);
-    let (rows, mut out) = (key.values.map(|value| row(&value, &salt)), [[0; 16]; CHAINS]);
+    let rows = key.values.map(|value| row(&value, &salt));
+    let mut out = [[0; 16]; CHAINS];
     Kernel::current().rows(&domain(), &rows, Addresses::From(address(epoch, 0)), &mut out);
     Key { salt, values: out.map(|digest| std::array::from_fn(|i| digest[i])) }
 }
@@ -139,7 +140,8 @@ impl Signer for Sender {
             self.keys.push(std::mem::replace(&mut key, before));
         }
         let public = [&key.salt, key.values.as_flattened()].concat();
-        (self.public_len, self.next_tick) = (public.len(), 0);
+        self.public_len = public.len();
+        self.next_tick = 0;
         Ok(Session { messages: Some(SESSION), announcement: self.key.announce(public)? })
     }
 
@@ -184,7 +186,8 @@ struct Known {
 
 impl Receiver {
     fn check(&mut self, message: Message<'_>, tag: &[u8]) -> Option<()> {
-        let (known, epoch) = (self.known.as_mut()?, self.set.epoch(message.tick));
+        let known = self.known.as_mut()?;
+        let epoch = self.set.epoch(message.tick);
         let (salt, values) = tag.split_first_chunk::<10>()?;
         let in_time = (known.salts.len() - 1..=self.set.epochs()).contains(&epoch);
         (in_time && values.len() == 6 * self.set.opened).then_some(())?;
@@ -201,7 +204,9 @@ impl Receiver {
         // The chains step back together. The longest walks come first, so lanes end from the right.
         let mut walks = opened.clone();
         walks.sort_unstable_by_key(|&(chain, _)| known.epochs[chain]);
-        let (mut rows, mut out, mut addresses) = ([[0; 16]; 16], [[0; 16]; 16], [0; 16]);
+        let mut rows = [[0; 16]; 16];
+        let mut out = [[0; 16]; 16];
+        let mut addresses = [0; 16];
         walks.iter().zip(&mut out).for_each(|((_, value), out)| out[..6].copy_from_slice(*value));
         for at in (0..epoch).rev() {
             let live = walks.partition_point(|&(chain, _)| usize::from(known.epochs[chain]) <= at);
@@ -209,7 +214,8 @@ impl Receiver {
                 break;
             }
             for (i, &(chain, _)) in walks[..live].iter().enumerate() {
-                (rows[i], addresses[i]) = (row(&out[i], &known.salts[at]), address(at, chain));
+                rows[i] = row(&out[i], &known.salts[at]);
+                addresses[i] = address(at, chain);
             }
             Kernel::current().rows(
                 &self.domain,
@@ -221,7 +227,8 @@ impl Receiver {
         let mut ends = walks.iter().zip(out);
         ends.all(|(&(chain, _), end)| end[..6] == known.key.values[chain]).then_some(())?;
         for (chain, value) in opened {
-            (known.key.values[chain], known.epochs[chain]) = (*value, epoch as u16);
+            known.key.values[chain] = *value;
+            known.epochs[chain] = epoch as u16;
         }
         Some(())
     }

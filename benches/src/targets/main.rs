@@ -113,7 +113,9 @@ impl Figure {
         };
         let verdict = if self.misses() { "misses" } else { "meets" };
         let verdict = self.target.map_or(String::new(), |target| format!("{verdict} {target}"));
-        let (work, path, time) = (&self.work, self.hash_path, duration(self.ns));
+        let work = &self.work;
+        let path = self.hash_path;
+        let time = duration(self.ns);
         format!("{work:46} {path:9} {time:>8}  {ratio:22} {verdict}").trim_end().into()
     }
 }

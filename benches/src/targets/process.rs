@@ -18,7 +18,8 @@ use crate::{Figure, Unit};
 type Frames = Vec<(u64, Vec<u8>)>;
 
 fn read(capture: &Path) -> Result<Frames> {
-    let (mut reader, mut frames) = (Reader::new(File::open(capture)?)?, Vec::new());
+    let mut reader = Reader::new(File::open(capture)?)?;
+    let mut frames = Vec::new();
     while let Some(record) = reader.next_record()? {
         if let Record::Packet(packet) = record {
             frames.push((packet.time(), packet.frame().to_vec()));
@@ -74,13 +75,15 @@ pub fn measure(
         let signed = format!("signed-{copies}.pcap");
         write(&frames, copies, &directory.path().join("plain.pcap"))?;
         run(&["sign", "plain.pcap", "--key", "unit.key", "-o", &signed])?;
-        let (mut times, mut baseline) = (Samples::default(), Samples::default());
+        let mut times = Samples::default();
+        let mut baseline = Samples::default();
         for _ in 0..runs {
             times.push(run(&["verify", &signed, "--trust", "unit.pub"])?);
             (0..5).try_for_each(|_| ecdsa.sample(&mut baseline))?;
         }
         let count = copies * frames.len() as u64;
-        let (each, work) = (times.median() / count as f64, format!("lomos verify, {count} frames"));
+        let each = times.median() / count as f64;
+        let work = format!("lomos verify, {count} frames");
         let ratio = baseline.median() / each;
         figures.push(Figure::new(work, each, ratio, Unit::TimesFasterThanEcdsa, Some(8.0)));
     }

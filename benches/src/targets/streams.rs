@@ -30,8 +30,8 @@ pub fn goose(ecdsa: &mut Ecdsa) -> Result<Vec<Figure>> {
         }
     }
     let figures = runs.iter().flat_map(|(count, _, sign, verify)| {
-        let (both, name) =
-            (sign.median() + verify.median(), format!("GOOSE among {count} streams"));
+        let both = sign.median() + verify.median();
+        let name = format!("GOOSE among {count} streams");
         let ratio = baseline.median() / both;
         [
             Figure::time(format!("{name}, sign"), sign.median()),
@@ -71,7 +71,9 @@ pub fn pmus(ecdsa: &mut Ecdsa) -> Result<Vec<Figure>> {
     for count in COUNTS {
         let pmus = &pmus[..count.into()];
         let mut receiver = Receiver::new(pmus.iter().map(|(key, _)| key.clone()))?;
-        let (mut frames, mut baseline, mut cpu) = (Samples::default(), Samples::default(), 0.0);
+        let mut frames = Samples::default();
+        let mut baseline = Samples::default();
+        let mut cpu = 0.0;
         for number in 0..WARM_UP + MEASURED {
             let before = cpu_ns();
             let round = pmus.iter().map(|(_, bursts)| Ok(receiver.receive(&bursts[number])?.frame));
@@ -84,9 +86,11 @@ pub fn pmus(ecdsa: &mut Ecdsa) -> Result<Vec<Figure>> {
                 ecdsa.sample(&mut baseline)?;
             }
         }
-        let (frame, total) = (frames.median(), cpu / frames.0.len() as f64);
+        let frame = frames.median();
+        let total = cpu / frames.0.len() as f64;
         let share = total * f64::from(count) * f64::from(Traffic::Pmu.rate()) / 1e9;
-        let (name, ratio) = (format!("Verifier of {count} PMUs"), baseline.median() / frame);
+        let name = format!("Verifier of {count} PMUs");
+        let ratio = baseline.median() / frame;
         figures.extend([
             Figure::new(format!("{name}, a frame"), frame, ratio, Unit::TimesFasterThanEcdsa, None),
             Figure::new(name + ", CPU time in all", total, share, Unit::CoreShare, Some(1.0)),

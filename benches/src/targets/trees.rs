@@ -57,11 +57,13 @@ pub fn measure(ecdsa: &mut Ecdsa) -> Result<Vec<Figure>> {
     let mut figures = Vec::new();
     for (kernel, path) in &paths {
         kernel.select();
-        let (dependent, parallel) = (path.dependent.median(), path.parallel.median());
+        let dependent = path.dependent.median();
+        let parallel = path.parallel.median();
         figures.push(Figure::time("SHA-256 block, dependent", dependent));
         figures.push(Figure::time("SHA-256 block, among many", parallel));
         for ((name, case, target), costs) in WORK.iter().zip(&path.costs) {
-            let (prove, build) = (costs.prove.median(), costs.build.median());
+            let prove = costs.prove.median();
+            let build = costs.build.median();
             let both = prove + costs.verify.median();
             let ideal = parallel * case.construction.setup_blocks(case.height);
             let blocks = match case.construction {

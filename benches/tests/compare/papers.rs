@@ -26,7 +26,8 @@ fn tri_leaf_agrees_with_the_lomos_paper_but_for_the_explained_terms() {
         let counts = formulas::count(bits).unwrap();
         assert_eq!(counts.setup, counts.paper_setup);
 
-        let ([least, mean, most], [best, worst]) = (counts.proof_bytes, counts.paper_proof_bytes);
+        let [least, mean, most] = counts.proof_bytes;
+        let [best, worst] = counts.paper_proof_bytes;
         assert!((best..=worst).contains(&(mean - 4.0)) && counts.within > 0.8, "{counts:?}");
         let values = 4.0 + 96.0 * (bits + 2) as f64;
         assert!(least >= values && most <= values + 32.0 * 2.0 * 11.0, "{counts:?}");

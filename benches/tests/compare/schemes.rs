@@ -28,7 +28,8 @@ fn refuses_changes(id: &str, bits: usize) {
     let Pair { mut source, mut verifier } = pair(id, bits);
     for _ in 0..2 {
         source.sign().unwrap();
-        let (message, tag) = (source.message(), &source.tag[..]);
+        let message = source.message();
+        let tag = &source.tag[..];
         for bit in [0, bits - 1] {
             let bytes = &flipped(message.bytes, bit);
             assert!(
@@ -124,7 +125,8 @@ fn precomputed_ecdsa_verifies_under_plain_openssl_and_uses_no_token_twice() {
         ("ecdsa-secp160r2-tokens", Nid::SECP160R2),
     ];
     for (id, curve) in curves {
-        let (source, group) = (pair(id, 64).source, EcGroup::from_curve_name(curve).unwrap());
+        let source = pair(id, 64).source;
+        let group = EcGroup::from_curve_name(curve).unwrap();
         let mut context = BigNumContext::new().unwrap();
         let point =
             EcPoint::from_bytes(&group, &source.signer.receiver_key(), &mut context).unwrap();

@@ -33,7 +33,8 @@ impl Receiver {
 
 fn main() -> Result<(), Error> {
     // On a chip: a key from protected storage, and the hardware's random number generator.
-    let (key, rng) = (SigningKey::from_bytes(&[7; 32]), &mut getrandom::SysRng);
+    let key = SigningKey::from_bytes(&[7; 32]);
+    let rng = &mut getrandom::SysRng;
 
     let mut storage = [0; TriLeafTree::<16>::storage_len(HEIGHT)];
     let mut building = TriLeafTree::<16, _>::start(HEIGHT, &mut storage, rng)?;

@@ -32,14 +32,16 @@ impl signature::Signer<Signature> for SecureElement {
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut element = SecureElement { slot: SigningKey::from_slice(&[7; 32])?, is_locked: true };
     let mut tree = WinternitzTree::new(4, &mut SysRng)?;
-    let (setup, mut record) = (Setup::new(b"bay 1").with(tree.commitment()), [0; 256]);
+    let setup = Setup::new(b"bay 1").with(tree.commitment());
+    let mut record = [0; 256];
     assert_eq!(setup.sign(&element, &mut record), Err(Error::Signer));
     element.is_locked = false;
     let record = setup.sign(&element, &mut record)?;
 
     let root =
         VerifiedSetup::check::<Signature>(record, element.slot.verifying_key())?.winternitz()?;
-    let (frame, mut proof) = ([0x55; 126], [0; WinternitzTree::proof_len(4)]);
+    let frame = [0x55; 126];
+    let mut proof = [0; WinternitzTree::proof_len(4)];
     let slot = root.verify(&frame, tree.prove(&frame, &mut proof)?)?;
     println!("verified a whole frame in slot {slot}; {} slots are left", tree.remaining());
     Ok(())

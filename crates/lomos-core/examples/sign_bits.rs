@@ -8,7 +8,8 @@ use p256::elliptic_curve::Generate;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let key = SigningKey::try_generate_from_rng(&mut SysRng)?;
     let mut tree = TriLeafTree::<16>::new(10, &mut SysRng)?;
-    let (mut record, mut proof) = ([0; 256], [0; TriLeafTree::<16>::max_proof_len(10, 11)]);
+    let mut record = [0; 256];
+    let mut proof = [0; TriLeafTree::<16>::max_proof_len(10, 11)];
     let record =
         Setup::new(b"bay 1").with(tree.commitment()).sign::<Signature>(&key, &mut record)?;
     let root = VerifiedSetup::check::<Signature>(record, key.verifying_key())?.tri_leaf::<16>()?;

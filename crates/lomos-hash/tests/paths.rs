@@ -67,7 +67,9 @@ fn rows_match(kernel: Kernel) {
 }
 
 fn chains_match(kernel: Kernel) {
-    let (midstate, secret, first) = (kernel.midstate(&SEED), [9; 16], 0xFFFF);
+    let midstate = kernel.midstate(&SEED);
+    let secret = [9; 16];
+    let first = 0xFFFF;
     let mut key_pairs = [[[[0; 16]; CHAIN_LEN]; CHAINS]; 3];
     kernel.grow_chains(&midstate, &secret, first, &mut key_pairs);
     for (key_pair, chains) in (first..).zip(&key_pairs) {
@@ -93,7 +95,8 @@ fn chains_match(kernel: Kernel) {
 }
 
 fn climbs_match(kernel: Kernel) {
-    let (midstate, leaf) = (kernel.midstate(&SEED), [3; 16]);
+    let midstate = kernel.midstate(&SEED);
+    let leaf = [3; 16];
     for (height, slot) in [(0, 0), (1, 1), (9, 0x155), (12, 0), (12, 0xFFF), (20, 0xA_5C36)] {
         let siblings = random(16 * height);
         let siblings = siblings.as_chunks().0;

@@ -103,7 +103,8 @@ impl Station {
     }
 
     fn write_ied(&self, out: &mut String, ied: usize) -> fmt::Result {
-        let (own, members) = (name(ied), if self.dense { self.nodes } else { 4 });
+        let own = name(ied);
+        let members = if self.dense { self.nodes } else { 4 };
         let point = r#"ldInst="LD0" lnClass="GGIO" doName="Ind" daName="stVal""#;
         writeln!(out, r#"<IED name="{own}"><AccessPoint name="AP1"><Server><LDevice inst="LD0">"#)?;
         writeln!(out, r#"<LN0 lnClass="LLN0" inst="" lnType="Zero"><DataSet name="Points">"#)?;

@@ -78,10 +78,12 @@ impl Breaker {
 fn main() -> Result<(), Error> {
     let stream =
         StreamId::new(Kind::Goose, Destination::Mac([1, 0x0C, 0xCD, 1, 0, 1]), 1, b"trip").unwrap();
-    let (private, id) = (ed25519_dalek::SigningKey::from_bytes(&[7; 32]), KeyId(*b"relay #1"));
+    let private = ed25519_dalek::SigningKey::from_bytes(&[7; 32]);
+    let id = KeyId(*b"relay #1");
     let mut now = Instant::from_nanos(0);
 
-    let (mut config, mut trust) = (SubscriberConfig::default(), Trust::default());
+    let mut config = SubscriberConfig::default();
+    let mut trust = Trust::default();
     trust.keys.push(VerifyingKey::new::<Signature>(private.verifying_key(), 2, id));
     config.streams.insert(stream, trust);
     let mut breaker =
@@ -92,7 +94,8 @@ fn main() -> Result<(), Error> {
     let mut relay =
         Relay { publisher: Publisher::new(config, now, &mut SysRng)?, jobs: VecDeque::new() };
 
-    let (mut to_breaker, mut to_relay) = (Wire::new(), Wire::new());
+    let mut to_breaker = Wire::new();
+    let mut to_relay = Wire::new();
     for turn in 0..1500 {
         now = now + Duration::from_millis(1);
         relay.turn(now, (turn == 100).then_some(TRIP), &mut to_relay, &mut to_breaker);

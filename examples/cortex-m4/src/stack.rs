@@ -10,7 +10,8 @@ unsafe extern "C" {
 
 /// Runs `work`, and returns also how many bytes of stack were in use at most, its callers' included.
 pub fn deepest<T>(work: impl FnOnce() -> T) -> (T, usize) {
-    let (bottom, top) = (&raw mut _stack_end, &raw mut _stack_start);
+    let bottom = &raw mut _stack_end;
+    let top = &raw mut _stack_start;
     // SAFETY: this writes only between the stack's end and the stack pointer, where nothing lives
     // because no interrupt is enabled.
     unsafe {

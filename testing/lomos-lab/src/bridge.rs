@@ -23,8 +23,8 @@ pub struct Bridge {
 impl Bridge {
     pub(crate) fn start(mut command: Command, program: PathBuf, socket: PathBuf) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (log, (sender, lines)) =
-            (BufReader::new(child.stderr.take().unwrap()), mpsc::channel());
+        let log = BufReader::new(child.stderr.take().unwrap());
+        let (sender, lines) = mpsc::channel();
         thread::spawn(move || {
             log.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });

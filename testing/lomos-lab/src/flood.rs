@@ -66,10 +66,8 @@ impl Forger {
                     (frame.len() - 8, (index % 8 == 0).then_some(at + 18))
                 }
                 Frame::Record(record) => {
-                    let (payload, at) = (
-                        record.payload(),
-                        record.payload().as_ptr().addr() - frame.as_ptr().addr(),
-                    );
+                    let payload = record.payload();
+                    let at = record.payload().as_ptr().addr() - frame.as_ptr().addr();
                     let after_stream = (index % KINDS == 1)
                         .then(|| StreamId::decode(&payload[18..]).unwrap().1.len());
                     (at + payload.len() - 8, after_stream.map(|rest| at + payload.len() - rest + 8))

@@ -45,7 +45,8 @@ pub struct Station {
 impl Station {
     /// A station whose network port is yet to be made.
     pub fn new(name: &str) -> Self {
-        let (device, bump) = (Host::new(), Host::new());
+        let device = Host::new();
+        let bump = Host::new();
         device.cable("eth0", &bump, "inner");
         Self { name: name.into(), device, bump }
     }

@@ -49,7 +49,8 @@ impl Device {
     }
 
     fn ipv4(&mut self, packet: &[u8]) -> Option<Vec<u8>> {
-        let (addresses, flags) = (packet.get(12..20)?, be16(packet, 6)?);
+        let addresses = packet.get(12..20)?;
+        let flags = be16(packet, 6)?;
         let data = packet.get(4 * usize::from(packet[0] & 15)..be16(packet, 2)?)?;
         match (packet[9], flags & 0x3FFF) {
             (17, 0) => udp(addresses, data),
@@ -62,7 +63,8 @@ impl Device {
     }
 
     fn ipv6(&mut self, packet: &[u8]) -> Option<Vec<u8>> {
-        let (addresses, mut next) = (packet.get(8..40)?, packet[6]);
+        let addresses = packet.get(8..40)?;
+        let mut next = packet[6];
         let mut data = packet.get(40..40 + be16(packet, 4)?)?;
         loop {
             let header = data.get(..8)?;

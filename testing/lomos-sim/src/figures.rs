@@ -8,7 +8,8 @@ use crate::{Key, Source, World, ms, publisher_config, subscriber_config, us};
 
 /// One signer and one verifier in steady state.
 fn established(seed: u64, source: &mut Source) -> World {
-    let (mut world, sources) = (World::new(seed), [source.clone()]);
+    let mut world = World::new(seed);
+    let sources = [source.clone()];
     world.add_signer(publisher_config(Key::new(1), &sources));
     world.add_verifier(subscriber_config(&[Key::new(1)], &sources), false);
     world.run_for(ms(200));
@@ -57,7 +58,8 @@ pub fn burst(seed: u64, build: Duration) -> (usize, Duration) {
 pub fn recovery(seed: u64, of_signer: bool) -> Option<Duration> {
     let mut source = Source::new(Kind::Goose, 1);
     let mut world = established(seed, &mut source);
-    let (uptime, outage) = (world.dice.span(ms(1000)), world.dice.span(ms(300)));
+    let uptime = world.dice.span(ms(1000));
+    let outage = world.dice.span(ms(300));
     world.run_for(uptime);
     world.publish(0, &mut source, true);
     world.run_for(ms(1));
@@ -70,7 +72,8 @@ pub fn recovery(seed: u64, of_signer: bool) -> Option<Duration> {
     world.start_signer(0);
     world.start_verifier(0);
 
-    let (ready, mut copies) = (world.now(), Vec::new());
+    let ready = world.now();
+    let mut copies = Vec::new();
     for index in 0..7 {
         copies.push(world.publish(0, &mut source, index == 0));
         world.run_for(ms(2 << index));

@@ -68,7 +68,8 @@ fn any_source(number: u16, dice: &mut Dice) -> Source {
 }
 
 fn any_publisher(key: Key, sources: &[Source], dice: &mut Dice) -> PublisherConfig {
-    let (mut config, mut signing) = (PublisherConfig::new(key.private()), Signing::default());
+    let mut config = PublisherConfig::new(key.private());
+    let mut signing = Signing::default();
     match dice.below(10) {
         0 => signing.construction = Construction::TriLeaf,
         1 => signing.construction = Construction::Winternitz,
@@ -93,7 +94,8 @@ impl Run {
         config.anchor_life = world.dice.pick(&[config.anchor_life, 4 * config.max_delay]);
         config.queueing = world.dice.percent(75).then(Queueing::default);
 
-        let (signers, mut sources) = (world.dice.pick(&[1, 1, 2]), Vec::new());
+        let signers = world.dice.pick(&[1, 1, 2]);
+        let mut sources = Vec::new();
         for signer in 0..signers {
             let dice = &mut world.dice;
             let key = if dice.percent(15) { Key::long } else { Key::new }(signer as u8);
@@ -113,7 +115,8 @@ impl Run {
             let config = any_publisher(key, &[], &mut world.dice);
             world.add_signer(config)
         });
-        let (max_delay, verifiers) = (config.max_delay, vec![config; world.dice.pick(&[1, 2, 3])]);
+        let max_delay = config.max_delay;
+        let verifiers = vec![config; world.dice.pick(&[1, 2, 3])];
         for config in &verifiers {
             let is_behind_router = world.dice.percent(40);
             world.add_verifier(config.clone(), is_behind_router);
@@ -222,7 +225,8 @@ impl Run {
         if self.world.dice.percent(40) {
             let victim = self.world.dice.percent(50).then_some(forger.number);
             forger = Source::new(Kind::Goose, 99);
-            (forger.st_num, forger.also_names) = (self.forgeries, victim);
+            forger.st_num = self.forgeries;
+            forger.also_names = victim;
         }
         self.world.publish(intruder, &mut forger, true);
     }

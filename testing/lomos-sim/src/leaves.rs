@@ -75,7 +75,8 @@ impl Leaves {
 
     /// `proof` starts with its form.
     fn proof(&mut self, proof: &[u8], sq_num: Option<u64>) {
-        let (form, name) = (proof[0], array(&proof[1..]));
+        let form = proof[0];
+        let name = array(&proof[1..]);
         let (position, values) = proof[if form == 1 { 27 } else { 33 }..].split_at(4);
         let first = u32::from_be_bytes(array(position)) as usize;
         let shown: Vec<&[u8]> = match form {

@@ -41,7 +41,8 @@ fn main() -> ExitCode {
 
 /// Returns whether every run kept every guarantee.
 fn hostile(seeds: Range<u64>, out: &mut impl Write) -> io::Result<bool> {
-    let (mut total, mut failed) = (Tally::default(), 0);
+    let mut total = Tally::default();
+    let mut failed = 0;
     for seed in seeds.clone() {
         match catch_unwind(|| hostile_run(seed)) {
             Ok(tally) => total += tally,

@@ -101,7 +101,8 @@ impl Network {
 }
 
 fn tamper(frame: &[u8], earlier: &[u8], dice: &mut Dice) -> Vec<u8> {
-    let (mut copy, at) = (frame.to_vec(), dice.below(frame.len()));
+    let mut copy = frame.to_vec();
+    let at = dice.below(frame.len());
     match dice.below(8) {
         0 => copy.truncate(at),
         1 => copy.push(at as u8),

@@ -103,7 +103,8 @@ impl Oracle {
         let Some(message) = message.map(|number| &mut self.messages[number]) else { return };
         let parsed =
             Frame::parse(frame, &Ports::default()).expect("G2: a signed frame is unreadable");
-        let (stream, inline) = (message.streams[0], Claim::peek(&parsed));
+        let stream = message.streams[0];
+        let inline = Claim::peek(&parsed);
         let signing = config.streams.get(&stream).copied().or(config.unlisted).unwrap_or_default();
         let must_fit = (signing.construction, signing.placement)
             == (Construction::Auto, Placement::Inline)
@@ -114,7 +115,8 @@ impl Oracle {
         if message.signed.is_none() {
             self.tally.signed += 1;
             let is_short = inline.is_some_and(|(_, claim)| claim.form == Form::TriLeafShort);
-            let (key, order) = (config.key.id(), self.tally.signed);
+            let key = config.key.id();
+            let order = self.tally.signed;
             let waited = now - message.arrived;
             let limit = config.queueing.map_or(ms(1000), |queueing| queueing.max_wait);
             assert!(waited <= limit + limit / 2000, "G5: a message is signed after {waited:?}");
@@ -146,7 +148,8 @@ impl Oracle {
 
         // No anchor is older than the run. It errs by the drift, and is allowed as much again.
         let tick = if signed.is_short { ms(250) } else { ms(0) };
-        let (age, bound) = (now - signed.at, config.max_delay + tick + now / 2000 + us(2));
+        let age = now - signed.at;
+        let bound = config.max_delay + tick + now / 2000 + us(2);
         assert!(age <= bound, "G5: message {number} is {age:?} old, and the bound is {bound:?}");
 
         self.deliveries.insert((verifier, number), now);

@@ -19,7 +19,8 @@ pub fn publisher_config(key: Key, sources: &[Source]) -> PublisherConfig {
 
 /// Settings that enforce, and trust these keys for these streams alone.
 pub fn subscriber_config(keys: &[Key], sources: &[Source]) -> SubscriberConfig {
-    let (mut config, mut trust) = (SubscriberConfig::default(), Trust::default());
+    let mut config = SubscriberConfig::default();
+    let mut trust = Trust::default();
     trust.keys.extend(keys.iter().map(|key| key.public()));
     config.streams.extend(sources.iter().map(|source| (source.stream(), trust.clone())));
     config
@@ -50,7 +51,8 @@ pub struct Rig {
 impl Rig {
     /// Starts both halves. Nothing has passed between them yet.
     pub fn new(publisher: PublisherConfig, subscriber: SubscriberConfig) -> Self {
-        let (now, mut dice) = (Instant::from_nanos(0), Dice::new(1));
+        let now = Instant::from_nanos(0);
+        let mut dice = Dice::new(1);
         Self {
             now,
             publisher: Publisher::new(publisher, now, &mut dice.0).expect("valid"),

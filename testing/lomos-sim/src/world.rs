@@ -133,7 +133,8 @@ impl World {
         if signer.half.is_none() {
             self.oracle.tally.restarts += u64::from(signer.life > 0);
             signer.clock = Clock::new(&mut self.dice);
-            let (config, now) = (signer.config.clone(), signer.clock.read(self.now));
+            let config = signer.config.clone();
+            let now = signer.clock.read(self.now);
             signer.half = Some(Publisher::new(config, now, &mut self.dice.0).expect("valid"));
             self.signer(index, |_, _, _| {});
         }
@@ -145,7 +146,8 @@ impl World {
         if verifier.half.is_none() {
             self.oracle.tally.restarts += u64::from(verifier.life > 0);
             verifier.clock = Clock::new(&mut self.dice);
-            let (config, now) = (verifier.config.clone(), verifier.clock.read(self.now));
+            let config = verifier.config.clone();
+            let now = verifier.clock.read(self.now);
             verifier.half = Some(Subscriber::new(config, now, &mut self.dice.0).expect("valid"));
             self.verifier(index, |subscriber, now, sink| subscriber.tick(now, sink));
         }
@@ -242,7 +244,8 @@ impl World {
             Event::ToSigner(index, frame) => self.signer(index, |half, _, _| half.hear(&frame)),
             Event::ToVerifier(index, frame) if self.verifiers[index].half.is_some() => {
                 self.oracle.tally.arrived += 1;
-                let (tag, bay) = (self.oracle.tally.arrived, &mut self.bays[index]);
+                let tag = self.oracle.tally.arrived;
+                let bay = &mut self.bays[index];
                 let frame = if bay.is_behind_router { rewrite(&frame) } else { frame };
                 bay.in_hand.insert(tag);
                 self.verifiers[index].receive(frame, tag, self.now);
@@ -307,7 +310,8 @@ impl World {
         let Bridge { half: Some(publisher), config, clock, .. } = &mut self.signers[index] else {
             return;
         };
-        let (now, mut sent) = (clock.read(self.now), Vec::new());
+        let now = clock.read(self.now);
+        let mut sent = Vec::new();
         let signed_before = publisher.counts().proved();
         act(publisher, now, &mut |output| {
             let (frame, message) = match output {
@@ -344,7 +348,8 @@ impl World {
         else {
             return;
         };
-        let (bay, mut sent) = (&mut self.bays[index], Vec::new());
+        let bay = &mut self.bays[index];
+        let mut sent = Vec::new();
         let mut hashed = 0;
         act(subscriber, clock.read(self.now), &mut |output| {
             hashed += u32::from(matches!(

@@ -51,7 +51,9 @@ fn blocks_and_options_survive_a_change_of_every_frame() {
 
 #[test]
 fn a_changed_frame_loses_its_hash_and_an_added_one_keeps_only_the_flags() {
-    let (comment, flags, hash) = ((1, &b"trip"[..]), (2, &[1, 0, 0, 0][..]), (3, &[2; 5][..]));
+    let comment = (1, &b"trip"[..]);
+    let flags = (2, &[1, 0, 0, 0][..]);
+    let hash = (3, &[2; 5][..]);
     let start = || File::section(false).interface(1, 0, &[]);
     let file = start().packet(0, 9, &[1; 60], &[comment, flags, hash]).bytes;
     let mut reader = Reader::new(&file[..]).unwrap();

@@ -82,7 +82,8 @@ fn every_setting_arrives() {
         Realtime { priority: Some(50), cpu: Some(1), lock_memory: true, poll: true }
     );
 
-    let (published, subscribed) = (&config.publish[0], &config.subscribe[0]);
+    let published = &config.publish[0];
+    let subscribed = &config.subscribe[0];
     let stream = &published.stream;
     assert_eq!(stream.id.to_string(), "goose/01-0C-CD-01-00-01/0x3001/A/LLN0$GO$Trip");
     assert_eq!(

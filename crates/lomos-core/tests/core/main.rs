@@ -26,7 +26,8 @@ fn seeded_cases(cases: u32) -> Config {
 
 fn through_setup<T>(tree: Commitment, root: impl Fn(VerifiedSetup<'_>) -> T) -> T {
     use ed25519_dalek::{Signature, SigningKey};
-    let (key, mut buffer) = (SigningKey::from_bytes(&[1; 32]), [0; 256]);
+    let key = SigningKey::from_bytes(&[1; 32]);
+    let mut buffer = [0; 256];
     let record = Setup::new(b"").with(tree).sign::<Signature>(&key, &mut buffer).unwrap();
     root(VerifiedSetup::check::<Signature>(record, &key.verifying_key()).unwrap())
 }

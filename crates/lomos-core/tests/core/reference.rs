@@ -25,7 +25,8 @@ pub fn pack(bits: &[bool]) -> Vec<u8> {
 
 impl Reference {
     pub fn new(width: usize, height: u8, rng: &mut impl Rng) -> Self {
-        let (mut secret, mut seed) = (vec![0; 32], vec![0; width]);
+        let mut secret = vec![0; 32];
+        let mut seed = vec![0; width];
         rng.fill_bytes(&mut secret);
         rng.fill_bytes(&mut seed);
         Self { width, height, secret, seed }
@@ -69,11 +70,12 @@ impl Reference {
             }
         }
         for level in 0..self.height {
-            let (left, right) = (offset >> level, (offset + symbols.len() - 1) >> level);
+            let left = offset >> level;
+            let right = (offset + symbols.len() - 1) >> level;
             if left % 2 == 1 {
                 proof.extend(self.node(level, left - 1));
             }
-            if right % 2 == 0 {
+            if right.is_multiple_of(2) {
                 proof.extend(self.node(level, right + 1));
             }
         }

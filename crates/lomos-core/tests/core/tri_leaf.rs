@@ -16,7 +16,8 @@ fn agrees_with_reference<const N: usize>(seed: u64, height: u8, messages: &[Vec<
     assert_eq!(tree.commitment().root(), reference.root());
     let root = tri_leaf_root::<N>(tree.commitment());
     for message in messages {
-        let (bytes, offset) = (pack(message), tree.position());
+        let bytes = pack(message);
+        let offset = tree.position();
         let mut buffer = vec![0; TriLeafTree::<N>::max_proof_len(height, message.len())];
         let proof = tree.prove(bits(&bytes, message.len()), &mut buffer);
         let Some((expected, next)) = reference.prove(offset as usize, message) else {

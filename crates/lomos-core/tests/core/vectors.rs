@@ -50,8 +50,9 @@ fn check(
     verify: impl Fn(Bits<'_>, &[u8]) -> Result<u32, Error>,
 ) {
     for vector in vectors {
-        let (name, message, proof) =
-            (vector["name"], bytes(vector, "message"), bytes(vector, "proof"));
+        let name = vector["name"];
+        let message = bytes(vector, "message");
+        let proof = bytes(vector, "proof");
         let message = Bits::new(&message, vector["bits"].parse().unwrap()).unwrap();
         let expected = match vector["result"] {
             "ok" => Ok(vector["next"].parse().unwrap()),
@@ -68,14 +69,16 @@ fn check(
 
 fn check_tri_leaf<const N: usize>(vectors: &[Vector<'_>], height: u8, entropy: &mut Stated) {
     let mut tree = TriLeafTree::<N>::new(height, entropy).unwrap();
-    let (commitment, root) = (tree.commitment(), tri_leaf_root::<N>(tree.commitment()));
+    let commitment = tree.commitment();
+    let root = tri_leaf_root::<N>(tree.commitment());
     let prove = |message: Bits<'_>, out: &mut [u8]| tree.prove(message, out).unwrap().to_vec();
     check(vectors, commitment.root(), prove, |message, proof| Ok(root.verify(message, proof)?.end));
 }
 
 fn check_winternitz(vectors: &[Vector<'_>], height: u8, entropy: &mut Stated) {
     let mut tree = WinternitzTree::new(height, entropy).unwrap();
-    let (commitment, root) = (tree.commitment(), winternitz_root(tree.commitment()));
+    let commitment = tree.commitment();
+    let root = winternitz_root(tree.commitment());
     let prove = |message: Bits<'_>, out: &mut [u8]| tree.prove(message, out).unwrap().to_vec();
     check(vectors, commitment.root(), prove, |message, proof| Ok(root.verify(message, proof)? + 1));
 }
@@ -101,7 +104,8 @@ fn trees_reproduce_the_good_vectors_and_refuse_the_others_for_the_stated_reason(
     let trees: Vec<_> = vectors.chunk_by(|one, next| one["secret"] == next["secret"]).collect();
     assert_eq!(trees.len(), 3);
     for vectors in trees {
-        let (first, seed) = (&vectors[0], bytes(&vectors[0], "seed"));
+        let first = &vectors[0];
+        let seed = bytes(&vectors[0], "seed");
         let check = match (first["tree"], seed.len()) {
             ("tri-leaf", 16) => check_tri_leaf::<16>,
             ("tri-leaf", _) => check_tri_leaf::<32>,

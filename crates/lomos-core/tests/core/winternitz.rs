@@ -7,7 +7,9 @@ use crate::{rng, winternitz_root};
 
 #[test]
 fn the_root_equals_that_of_slh_dsa_from_the_same_seeds() {
-    let (mut source, mut secret, mut seed) = (rng(5), [0; 32], [0; 16]);
+    let mut source = rng(5);
+    let mut secret = [0; 32];
+    let mut seed = [0; 16];
     source.fill_bytes(&mut secret);
     source.fill_bytes(&mut seed);
     let oracle = SigningKey::<Sha2_128s>::slh_keygen_internal(&secret[..16], &secret[16..], &seed);
@@ -67,7 +69,7 @@ fn a_renewed_tree_built_in_steps_is_a_fresh_tree() {
     used.prove(b"x", &mut [0; 1024]).unwrap();
     let mut building = used.renew(&mut rng(10)).unwrap();
     assert!(!building.step(1));
-    let (mut renewed, mut fresh) =
-        (building.finish(), WinternitzTree::new(3, &mut rng(10)).unwrap());
+    let mut renewed = building.finish();
+    let mut fresh = WinternitzTree::new(3, &mut rng(10)).unwrap();
     assert_eq!(renewed.prove(b"y", &mut [0; 1024]), fresh.prove(b"y", &mut [0; 1024]));
 }

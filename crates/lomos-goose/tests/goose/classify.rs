@@ -18,7 +18,8 @@ fn every_framing_gives_its_stream_and_covers_what_networks_leave_alone() {
     for mut source in sources() {
         source.event();
         let frames = source.repeat();
-        let (read, rewritten) = (message(&frames[0]), rewrite(&frames[0]));
+        let read = message(&frames[0]);
+        let rewritten = rewrite(&frames[0]);
         assert_eq!(*read.stream(), source.stream());
         assert_eq!(Some(read.covered().concat()), Device::message(&frames), "{source:?}");
         assert_eq!(read.covered(), message(&rewritten).covered());
@@ -32,7 +33,8 @@ fn every_framing_gives_its_stream_and_covers_what_networks_leave_alone() {
 fn every_name_in_a_message_is_reported() {
     for mut source in sources() {
         source.also_names = Some(2);
-        let (frame, mut named) = (source.event().remove(0), vec![source.stream()]);
+        let frame = source.event().remove(0);
+        let mut named = vec![source.stream()];
         message(&frame).other_streams(|other| named.push(*other));
         assert_eq!(named, source.streams());
     }
@@ -89,7 +91,8 @@ fn a_message_is_simulated_only_if_it_says_so_everywhere() {
     source.simulated = true;
     let mut in_pdu = source.event().remove(0);
     assert!(message(&in_pdu).is_simulated());
-    (in_header[18], in_pdu[18]) = (0x80, 0);
+    in_header[18] = 0x80;
+    in_pdu[18] = 0;
     assert!(!message(&in_header).is_simulated() && !message(&in_pdu).is_simulated());
 }
 
@@ -110,7 +113,8 @@ fn a_routed_message_is_known_by_content_on_any_port_and_a_protected_port_takes_n
 fn a_record_follows_its_stream_and_a_challenge_goes_back() {
     for mut source in sources() {
         let frame = source.event().remove(0);
-        let (route, out) = (message(&frame).route(), &mut [0; 1518]);
+        let route = message(&frame).route();
+        let out = &mut [0; 1518];
         let full = vec![7; route.room(1500)];
         let written = route.write(&[&full], out).unwrap();
         assert_eq!(written.len(), if source.framing.vlan_tags > 0 { 1518 } else { 1514 });

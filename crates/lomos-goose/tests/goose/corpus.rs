@@ -18,7 +18,8 @@ fn real_captures_have_the_messages_and_streams_that_tshark_finds() {
         let cells: Vec<_> = row.split('\t').collect();
         let mut reader =
             Reader::new(File::open(corpus.join("pcap").join(cells[0])).unwrap()).unwrap();
-        let (mut kinds, mut streams) = (Vec::new(), BTreeSet::new());
+        let mut kinds = Vec::new();
+        let mut streams = BTreeSet::new();
         while let Some(record) = reader.next_record().unwrap() {
             if let lomos_capture::Record::Packet(packet) = record
                 && let Frame::Message(message) = parse(packet.frame()).unwrap()

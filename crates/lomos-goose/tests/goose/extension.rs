@@ -6,7 +6,8 @@ use crate::*;
 fn adding_and_then_removing_changes_nothing_in_any_framing() {
     for mut source in sources() {
         let frame = source.event().remove(0);
-        let (original, is_routed) = (message(&frame), source.kind.is_routed());
+        let original = message(&frame);
+        let is_routed = source.kind.is_routed();
         assert_eq!(original.extension(), None);
         assert_eq!(original.remove_extension(&mut [0; 2000]), Err(Error::NoExtension));
         for len in [0, 1, original.extension_room(1500)] {
@@ -20,7 +21,8 @@ fn adding_and_then_removing_changes_nothing_in_any_framing() {
 #[test]
 fn the_extension_lies_outside_length_and_before_the_device_s_own() {
     let frame = goose(Framing { own_extension: true, ..Framing::default() });
-    let (wire, apdu_end) = (round_trip(&message(&frame), b"proof").unwrap(), frame.len() - 8);
+    let wire = round_trip(&message(&frame), b"proof").unwrap();
+    let apdu_end = frame.len() - 8;
     assert_eq!((&wire[..18], &wire[22..apdu_end]), (&frame[..18], &frame[22..apdu_end]));
     assert_eq!(wire[18..20], [0, 11]);
     assert_eq!(wire[apdu_end..], [b"LM\x00\x08\x12\x34proof", &frame[apdu_end..]].concat());

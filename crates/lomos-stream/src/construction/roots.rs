@@ -119,10 +119,9 @@ mod tests {
 
     #[test]
     fn a_digest_signs_the_place_in_the_other_tree() {
-        let stamps: [(Shape, fn(u32) -> Stamp); 2] = [
-            (Shape::Winternitz(1), |offset| Stamp::Winternitz { elapsed: 9, offset }),
-            (Shape::TriLeaf(8), |slot| Stamp::TriLeafDigest { elapsed: 9, slot }),
-        ];
+        let winternitz: fn(u32) -> Stamp = |offset| Stamp::Winternitz { elapsed: 9, offset };
+        let tri_leaf: fn(u32) -> Stamp = |slot| Stamp::TriLeafDigest { elapsed: 9, slot };
+        let stamps = [(Shape::Winternitz(1), winternitz), (Shape::TriLeaf(8), tri_leaf)];
         for (shape, stamp) in stamps {
             let (mut trees, roots) = trees_and_roots(shape);
             let statement = Statement::Digest { frame_hash: [1; 32], elapsed: 9 };

@@ -13,7 +13,8 @@ use crate::Reason;
 
 /// The record's type, or why it is refused.
 fn read(vector: &BTreeMap<String, String>) -> Result<&'static str, Reason> {
-    let (mut fragments, mut whole) = (Fragments::default(), None);
+    let mut fragments = Fragments::default();
+    let mut whole = None;
     for part in vector["record"].split(' ').map(unhex) {
         whole = match Type::of(&part)? {
             (Type::Fragment, reader) => fragments.add(reader)?.map(<[u8]>::to_vec),

@@ -24,8 +24,10 @@ struct Cases<'a> {
 
 impl Cases<'_> {
     fn add(&mut self, file: &str, name: &str, wire: &[Sent]) -> Result<()> {
-        let (file, mut recorder) = (format!("captures/{file}.pcap"), Recorder::new(Vec::new())?);
-        let (mut verdicts, mut restored) = (Vec::new(), Vec::new());
+        let file = format!("captures/{file}.pcap");
+        let mut recorder = Recorder::new(Vec::new())?;
+        let mut verdicts = Vec::new();
+        let mut restored = Vec::new();
         for (number, sent) in (1..).zip(wire) {
             recorder.write((EPOCH * 1000 + sent.millis) * 1_000_000, &sent.frame)?;
             verdicts.extend(sent.verdict.map(|verdict| format!("{number}:{verdict}")));

@@ -55,7 +55,8 @@ pub fn sheet(trees: [Commitment; 2]) -> Result<Sheet> {
     for algorithm in ALGORITHMS {
         let plan = Plan { algorithm, placement: Placement::Detached, challenge: true, ..PLAN };
         let wire = plan.sign(&[traffic::goose(1, 0)])?;
-        (cases.key, cases.challenge) = (algorithm, whole(&wire, 3)?);
+        cases.key = algorithm;
+        cases.challenge = whole(&wire, 3)?;
         for (kind, code) in [("setup", 1), ("answer", 2)] {
             let record = whole(&wire, code)?;
             cases.kind = kind;
@@ -103,12 +104,14 @@ fn answers(cases: &mut Cases, answer: &[u8]) {
 
 fn setups(cases: &mut Cases, setup: &[u8], [tri_leaf, winternitz]: [Commitment; 2]) -> Result<()> {
     cases.kind = "setup";
-    let (signer, mut buffer) = (key(P256), [0; 512]);
+    let signer = key(P256);
+    let mut buffer = [0; 512];
     let known = Setup::new(Setup::parse(setup)?.0.context()).with_key_id(signer.id().0);
     let known = known.with(tri_leaf).with(winternitz).sign(&signer, &mut buffer)?;
     cases.add("for the 16-byte trees in trees.txt", known, "ok");
 
-    let (lifetime, height) = (lifetime_at(setup), Setup::parse(setup)?.1.len() - 33);
+    let lifetime = lifetime_at(setup);
+    let height = Setup::parse(setup)?.1.len() - 33;
     for (name, at, value, result) in [
         ("version 2", 5, 2, "version"),
         ("an unknown type", 6, 6, "malformed"),

@@ -66,10 +66,13 @@ impl Plan {
     /// Publishes frames 100 ms apart. Repeated announcements are left out.
     pub fn sign(self, frames: &[Vec<u8>]) -> Result<Vec<Sent>> {
         let mut signing = Signing::default();
-        (signing.construction, signing.placement) = (self.construction, self.placement);
+        signing.construction = self.construction;
+        signing.placement = self.placement;
         let mut config = PublisherConfig::new(key(self.algorithm).into());
-        (config.unlisted, config.reserve) = (Some(signing), false);
-        let (rng, mut now) = (&mut rng(self.run), Instant::from_nanos(0));
+        config.unlisted = Some(signing);
+        config.reserve = false;
+        let rng = &mut rng(self.run);
+        let mut now = Instant::from_nanos(0);
         let mut publisher = Publisher::new(config, now, rng)?;
         publisher.set_wall_time(now, Duration::from_secs(EPOCH));
 
@@ -88,7 +91,8 @@ impl Plan {
             let Frame::Message(message) = Frame::parse(&frames[0], &Ports::default())? else {
                 bail!("the first frame is no message");
             };
-            let (mut config, mut trust) = (SubscriberConfig::default(), Trust::default());
+            let mut config = SubscriberConfig::default();
+            let mut trust = Trust::default();
             trust.keys.push(key(self.algorithm).public_key().into());
             config.streams.insert(*message.stream(), trust);
             let mut subscriber = Subscriber::new(SubscriberConfig::default(), now, rng)?;

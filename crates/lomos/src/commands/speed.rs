@@ -109,8 +109,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     let cases = Construction::ALL.into_iter().flat_map(cases_of);
     let cases = cases.map(|case| Ok((case, Proofs::new(case)?, Costs::default())));
     let mut cases = cases.collect::<Result<Vec<_>>>()?;
-    let (start, mut dependent, mut parallel) =
-        (Instant::now(), Samples::default(), Samples::default());
+    let start = Instant::now();
+    let mut dependent = Samples::default();
+    let mut parallel = Samples::default();
     while dependent.0.is_empty() || start.elapsed() < PROOF_TIME {
         cases.iter_mut().try_for_each(|(_, proofs, costs)| proofs.whole_tree(costs))?;
         dependent.push(blocks::dependent_ns());
@@ -161,7 +162,8 @@ impl Streams {
     fn measure(traffic: Traffic, warm_up: usize, frames: usize) -> Result<Self> {
         let mut link = Link::new(traffic, 0..1, true)?;
         link.carry(warm_up)?;
-        let (loads, rate) = (link.carry(frames)?, f64::from(traffic.rate()));
+        let loads = link.carry(frames)?;
+        let rate = f64::from(traffic.rate());
         let end = |load: &Load| End {
             frame_ns: whole(load.frame.median()),
             total_ns: whole(load.total()),
@@ -185,9 +187,11 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "CPU: {}", safe(&self.cpu))?;
         writeln!(f, "Hash path: {} (this CPU has {})", self.hash_path, self.hash_paths.join(", "))?;
-        let (alone, together) = (self.dependent_block_ns, self.parallel_block_ns);
+        let alone = self.dependent_block_ns;
+        let together = self.parallel_block_ns;
         writeln!(f, "SHA-256 block: {alone} ns alone, {together} ns among many")?;
-        let (sign, verify) = (micros(self.p256_sign_ns), micros(self.p256_verify_ns));
+        let sign = micros(self.p256_sign_ns);
+        let verify = micros(self.p256_verify_ns);
         writeln!(f, "P-256, once a setup: {sign} µs to sign, {verify} µs to verify\n")?;
 
         let headings = [

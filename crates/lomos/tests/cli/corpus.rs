@@ -88,7 +88,8 @@ fn an_unsigned_original_delivers_only_its_other_traffic() {
 
 #[test]
 fn under_auto_steady_retransmissions_go_by_tri_leaf_and_short_frames_stay_one_frame() {
-    let (dir, mut steady) = (site(&[]), 0);
+    let dir = site(&[]);
+    let mut steady = 0;
     for Capture { path, .. } in captures() {
         sign(&dir, &path, &[], 0);
         // By stream: its last frame but for sqNum, and since when and how often it has been the same.
@@ -167,7 +168,9 @@ fn routed(mut frame: Vec<u8>) -> Vec<u8> {
     }
     frame[..12].copy_from_slice(b"\x02\x00\x00\x00\x00\xaa\x02\x00\x00\x00\x00\xbb");
     let header = &mut frame[14..34];
-    (header[1], header[4], header[8]) = (0xb8, !header[4], header[8].saturating_sub(1));
+    header[1] = 0xb8;
+    header[4] = !header[4];
+    header[8] = header[8].saturating_sub(1);
     header[10..12].fill(0);
     let sum: u32 =
         header.as_chunks().0.iter().map(|word| u32::from(u16::from_be_bytes(*word))).sum();

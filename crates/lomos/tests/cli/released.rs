@@ -58,10 +58,8 @@ fn private_keys_still_sign_for_their_public_keys() {
 #[test]
 fn the_configuration_means_what_it_meant() {
     let dir = version_1();
-    let (now, then) = (
-        dir.lomos(&["check", "lomos.toml", "--json"], 0).json(),
-        fs::read(dir.path("check.json")).unwrap(),
-    );
+    let now = dir.lomos(&["check", "lomos.toml", "--json"], 0).json();
+    let then = fs::read(dir.path("check.json")).unwrap();
     assert_has(&now, &serde_json::from_slice(&then).unwrap());
 }
 

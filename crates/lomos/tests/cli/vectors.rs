@@ -24,7 +24,8 @@ fn every_capture_vector_has_its_stated_verdicts() {
         let report = dir.lomos(&args, (!refused.is_empty()).into()).json();
         let mut found = Vec::new();
         for refusal in report["refusals"].as_array().unwrap() {
-            let (reason, frames) = (refusal["reason"].as_str().unwrap(), &refusal["first"]);
+            let reason = refusal["reason"].as_str().unwrap();
+            let frames = &refusal["first"];
             let frames = frames.as_array().unwrap().iter();
             found.extend(frames.map(|it| format!("{}:{reason}", it["frame"])));
         }

@@ -19,7 +19,8 @@ fn crosses_while_forgeries_do_not(capture: &str, per_second: f64) {
         }
     }
     let switch = Switch::new();
-    let ([a, b], intruder) = (["a", "b"].map(|name| Station::on(&switch, name)), switch.host());
+    let [a, b] = ["a", "b"].map(|name| Station::on(&switch, name));
+    let intruder = switch.host();
     let [publisher, subscriber, intruder] = [&a.device, &b.device, &intruder].map(Tap::on);
     let signer = site.bench(&a, &["--key", "a.key"]);
     let verifier = site.bench(&b, &["--trust", "a.pub"]);
@@ -43,7 +44,8 @@ fn crosses_while_forgeries_do_not(capture: &str, per_second: f64) {
     signed.retain(|frame| is_message(frame));
     assert_eq!(signed.len(), frames.len());
     for (original, signed) in frames.iter().zip(&signed).rev().take(20) {
-        let (mut forged, mut altered) = (original.clone(), signed.clone());
+        let mut forged = original.clone();
+        let mut altered = signed.clone();
         forged[original.len() - 1] ^= 0x80;
         altered[original.len() - 1] ^= 0x80;
         [&forged, &altered, signed].into_iter().for_each(|frame| intruder.send(frame));

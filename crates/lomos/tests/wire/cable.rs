@@ -84,8 +84,9 @@ fn bulk_tcp_and_udp_pass_with_offloads_on_and_cost_no_trip() {
         .device
         .inside(|| TcpStream::connect_timeout(&listener.local_addr()?, Duration::from_secs(10)))
         .unwrap();
-    let (mut server, mut received, frames) =
-        (listener.accept().unwrap().0, Vec::new(), events(&mut relay(), 200));
+    let mut server = listener.accept().unwrap().0;
+    let mut received = Vec::new();
+    let frames = events(&mut relay(), 200);
     server.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
     client.set_write_timeout(Some(Duration::from_secs(20))).unwrap();
     thread::scope(|scope| {
@@ -121,7 +122,8 @@ fn bulk_tcp_and_udp_pass_with_offloads_on_and_cost_no_trip() {
 #[test]
 fn a_lost_link_is_passed_on_and_a_port_that_comes_back_is_picked_up() {
     let Some(site) = site() else { return };
-    let (([a, b], bridges), mut source) = (bridged(&site), relay());
+    let ([a, b], bridges) = bridged(&site);
+    let mut source = relay();
     let mut delivers = || {
         assert!(eventually(|| has_link(&a.device) && has_link(&b.device)));
         let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);

@@ -13,13 +13,15 @@ use crate::{all_refused, await_refusals, events, is_goose, refused, relay, site}
 fn after_kill_9_of_either_bridge_events_arrive_and_nothing_old_can_be_replayed() {
     let Some(site) = site() else { return };
     let switch = Switch::new();
-    let ([a, b], intruder) = (["a", "b"].map(|name| Station::on(&switch, name)), switch.host());
+    let [a, b] = ["a", "b"].map(|name| Station::on(&switch, name));
+    let intruder = switch.host();
     let [publisher, subscriber, intruder] = [&a.device, &b.device, &intruder].map(Tap::on);
     let start = |side| match side {
         0 => site.bench(&a, &["--key", "a.key"]),
         _ => site.bench(&b, &["--trust", "a.pub"]),
     };
-    let (mut bridges, mut source) = ([Some(start(0)), Some(start(1))], relay());
+    let mut bridges = [Some(start(0)), Some(start(1))];
+    let mut source = relay();
     for side in [1, 0, 1, 0] {
         let frames = events(&mut source, 3);
         publisher.play(&frames, 500.0);
@@ -57,9 +59,10 @@ fn a_burst_of_1000_events_at_1_ms_loses_none() {
 fn established_streams_lose_nothing_to_20000_forgeries_a_second() {
     let Some(site) = site() else { return };
     let switch = Switch::new();
-    let ([a, b], intruder) = (["a", "b"].map(|name| Station::on(&switch, name)), switch.host());
-    let ([publisher, subscriber], forger) =
-        ([&a.device, &b.device].map(Tap::on), Forger::on(&intruder));
+    let [a, b] = ["a", "b"].map(|name| Station::on(&switch, name));
+    let intruder = switch.host();
+    let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
+    let forger = Forger::on(&intruder);
     let bridges = [site.bench(&a, &["--key", "a.key"]), site.bench(&b, &["--trust", "a.pub"])];
     let started = Instant::now();
     // This stream needs a new setup several times a second, all through the flood.
@@ -89,7 +92,8 @@ fn established_streams_lose_nothing_to_20000_forgeries_a_second() {
 #[test]
 fn unsigned_messages_in_any_framing_never_reach_the_device() {
     let Some(site) = site() else { return };
-    let (b, intruder) = (Station::new("b"), lomos_lab::Host::new());
+    let b = Station::new("b");
+    let intruder = lomos_lab::Host::new();
     b.bump.cable("outer", &intruder, "eth0");
     let [subscriber, intruder] = [&b.device, &intruder].map(Tap::on);
     let verifier = site.bench(&b, &["--trust", "a.pub"]);
@@ -97,7 +101,8 @@ fn unsigned_messages_in_any_framing_never_reach_the_device() {
     for &kind in Kind::ALL {
         let mut source = Source::new(kind, 1);
         for framing in Framing::all(kind.is_routed()) {
-            (source.framing, source.also_names) = (framing, (messages % 3 == 0).then_some(2));
+            source.framing = framing;
+            source.also_names = (messages % 3 == 0).then_some(2);
             let frames = source.event();
             intruder.play(&frames, 20_000.0);
             messages += 1;

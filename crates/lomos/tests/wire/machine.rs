@@ -41,7 +41,8 @@ fn step_clock(seconds: i64) {
 }
 
 fn clock_steps_change_no_verdict(lab: &Lab) {
-    let (station, neighbour) = (Station::new("a"), Host::new());
+    let station = Station::new("a");
+    let neighbour = Host::new();
     station.bump.cable("outer", &neighbour, "eth0");
     let signer = lab.bench(&station, &["--key", "a.key"]);
     let [device, network] = [&station.device, &neighbour].map(Tap::on);

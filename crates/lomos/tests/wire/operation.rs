@@ -28,12 +28,14 @@ struct Bay {
 impl Bay {
     fn new(lab: &Lab, verifier_sections: &str) -> Self {
         let switch = Switch::new();
-        let ([a, b], third) = (["a", "b"].map(|name| Station::on(&switch, name)), switch.host());
+        let [a, b] = ["a", "b"].map(|name| Station::on(&switch, name));
+        let third = switch.host();
         let [publisher, subscriber, intruder] = [&a.device, &b.device, &third].map(Tap::on);
         let subscription =
             section("subscribe", &relay().stream(), "label = 'trip'\nkeys = ['a.pub']");
         lab.configure(&b, "", &format!("{verifier_sections}\n{subscription}"));
-        let (verifier, _signer) = (lab.start(&b), lab.bench(&a, &["--key", "a.key"]));
+        let verifier = lab.start(&b);
+        let _signer = lab.bench(&a, &["--key", "a.key"]);
         Self {
             verifier,
             _signer,
@@ -116,7 +118,8 @@ fn status_suspects_a_filter_when_proofs_come_without_records() {
     bay.delivers(&relay().event());
     let signed = bay.overheard(1);
 
-    let (c, filter) = (Station::new("c"), Host::new());
+    let c = Station::new("c");
+    let filter = Host::new();
     c.bump.cable("outer", &filter, "eth0");
     let behind_filter = site.bench(&c, &["--trust", "a.pub"]);
     Tap::on(&filter).send(&signed);
@@ -146,9 +149,12 @@ fn status_has_each_of_many_streams_once() {
 #[test]
 fn test_mode_admits_only_simulated_frames_is_alarmed_and_expires() {
     let Some(site) = site() else { return };
-    let (bay, mut live, mut test_set) = (Bay::new(&site, ""), relay(), relay().forger());
+    let bay = Bay::new(&site, "");
+    let mut live = relay();
+    let mut test_set = relay().forger();
     let mut other = Source::new(Kind::Goose, 2);
-    (test_set.simulated, other.simulated) = (true, true);
+    test_set.simulated = true;
+    other.simulated = true;
     let test_mode =
         |args: &[&str]| site.lomos(&[&["test-mode", "--socket", "b.sock"], args].concat());
     bay.delivers(&live.event());
@@ -195,7 +201,8 @@ fn metrics_have_no_label_from_the_wire() {
 #[test]
 fn the_journal_shows_a_third_party_who_signed_each_state_change() {
     let Some(site) = site() else { return };
-    let (bay, mut source) = (Bay::new(&site, "[journal]\npath = 'journal.pcap'"), relay());
+    let bay = Bay::new(&site, "[journal]\npath = 'journal.pcap'");
+    let mut source = relay();
     let state = |source: &mut Source| [source.event(), source.repeat(), source.repeat()].concat();
     bay.delivers(&[state(&mut source), state(&mut source)].concat());
     source.data_len = 1200;

@@ -12,7 +12,8 @@ use crate::{await_lost, bridged, relay, site};
 /// A station whose box has Linux's usual settings and an address on another interface, and the
 /// host at the other end of its network port.
 fn fresh_box() -> (Station, Host) {
-    let (station, neighbour) = (Station::new("a"), Host::new());
+    let station = Station::new("a");
+    let neighbour = Host::new();
     station.bump.set("ipv6/conf/default/addr_gen_mode", "0");
     station.bump.cable("outer", &neighbour, "eth0");
     station.bump.run("ethtool", "-K outer gro on");
@@ -133,7 +134,8 @@ fn jumbo_frames_keep_their_place_among_the_others() {
 #[test]
 fn a_port_may_take_8_seconds_to_negotiate_and_meanwhile_its_frames_count_as_not_sent() {
     let Some(site) = site() else { return };
-    let (station, neighbour) = (Station::new("a"), Host::new());
+    let station = Station::new("a");
+    let neighbour = Host::new();
     station.bump.cable("outer", &neighbour, "eth0");
     // With a queue discipline, as a real card has, the kernel reports no error.
     station.bump.run("tc", "qdisc add dev outer root pfifo_fast");

@@ -200,7 +200,8 @@ fn a_polling_bridge_never_sleeps_and_delivers_no_stale_trip_wherever_it_is_stopp
     let [a, b] = Station::pair();
     let trusted = section("subscribe", &relay().stream(), "keys = ['a.pub']");
     site.configure(&b, "max-delay = '500ms'", &format!("[realtime]\npoll = true\n{trusted}"));
-    let (verifier, _signer) = (site.start(&b), site.bench(&a, &["--key", "a.key"]));
+    let verifier = site.start(&b);
+    let _signer = site.bench(&a, &["--key", "a.key"]);
     let [publisher, subscriber] = [&a.device, &b.device].map(Tap::on);
     let sleeps = || {
         let status = verifier.about_thread("frames", "status");

@@ -34,8 +34,10 @@ fn decoded(stream: &StreamId, frames: &[Vec<u8>]) -> usize {
 fn the_whole_roll_out_loses_no_genuine_frame() {
     let Some(site) = site() else { return };
     site.keygen(&["new"]);
-    let (switch, stream) = (Switch::new(), relay().stream());
-    let ([a, b], no_bridge) = (["a", "b"].map(|name| Station::on(&switch, name)), switch.host());
+    let switch = Switch::new();
+    let stream = relay().stream();
+    let [a, b] = ["a", "b"].map(|name| Station::on(&switch, name));
+    let no_bridge = switch.host();
     let [publisher, subscriber, no_bridge] = [&a.device, &b.device, &no_bridge].map(Tap::on);
     let sign = |key: Option<&str>| match key {
         Some(key) => {
@@ -52,12 +54,14 @@ fn the_whole_roll_out_loses_no_genuine_frame() {
     };
     sign(None);
     verify("", "pass", "[]");
-    let (signer, verifier) = (site.start(&a), site.start(&b));
+    let signer = site.start(&a);
+    let verifier = site.start(&b);
 
     let is_done = AtomicBool::new(false);
     let sent = thread::scope(|scope| {
         let traffic = scope.spawn(|| {
-            let (mut source, mut sent) = (relay(), Vec::new());
+            let mut source = relay();
+            let mut sent = Vec::new();
             while !is_done.load(Relaxed) && sent.len() < 20_000 {
                 pace(51, 500.0, |index| {
                     sent.extend(if index == 0 { source.event() } else { source.repeat() });
@@ -121,12 +125,15 @@ fn the_whole_roll_out_loses_no_genuine_frame() {
 #[test]
 fn a_reload_keeps_the_mark_and_a_revoked_key_stops_at_once() {
     let Some(site) = site() else { return };
-    let (switch, mut source) = (Switch::new(), relay());
-    let ([a, b], intruder) = (["a", "b"].map(|name| Station::on(&switch, name)), switch.host());
+    let switch = Switch::new();
+    let mut source = relay();
+    let [a, b] = ["a", "b"].map(|name| Station::on(&switch, name));
+    let intruder = switch.host();
     let [publisher, subscriber, intruder] = [&a.device, &b.device, &intruder].map(Tap::on);
     let subscription = section("subscribe", &source.stream(), "keys = ['a.pub', 'b.pub']");
     site.configure(&b, "", &subscription);
-    let (verifier, signer) = (site.start(&b), site.bench(&a, &["--key", "a.key"]));
+    let verifier = site.start(&b);
+    let signer = site.bench(&a, &["--key", "a.key"]);
     let frames = events(&mut source, 5);
     publisher.play(&frames, 500.0);
     subscriber.expect(&frames);

@@ -48,7 +48,8 @@ fn router(field: &Switch, centre: &Switch, rules: &Path) -> Host {
 
 /// A station whose device has this address, and the socket that it sends and receives on.
 fn station(switch: &Switch, name: &str, address: Ipv4Addr) -> (Station, UdpSocket) {
-    let (station, [a, b, c, _]) = (Station::on(switch, name), address.octets());
+    let station = Station::on(switch, name);
+    let [a, b, c, _] = address.octets();
     station
         .device
         .ip(&format!("address add {address}/24 dev eth0\nroute add default via {a}.{b}.{c}.254"));
@@ -81,7 +82,8 @@ fn seven_pmus_reach_three_concentrators_that_cannot_forge() {
 
     let mut sources: Vec<Source> =
         (1..=7).map(|idcode| Source::new(Kind::Synchrophasor, idcode)).collect();
-    let (mut pmus, mut subscriptions) = (Vec::new(), String::new());
+    let mut pmus = Vec::new();
+    let mut subscriptions = String::new();
     for (n, source) in (1..).zip(&sources) {
         let (station, socket) = station(&field, &format!("pmu{n}"), Ipv4Addr::new(192, 0, 2, n));
         site.keygen(&[&station.name]);
@@ -127,7 +129,9 @@ fn seven_pmus_reach_three_concentrators_that_cannot_forge() {
     };
     let all = &[1, 2, 3, 4, 5, 6, 7][..];
 
-    let (first, second, no_bridge) = (concentrator(1), concentrator(2), centre.host());
+    let first = concentrator(1);
+    let second = concentrator(2);
+    let no_bridge = centre.host();
     no_bridge.ip("address add 198.51.100.9/24 dev eth0\nroute add default via 198.51.100.254");
     let plain = no_bridge.inside(|| UdpSocket::bind("0.0.0.0:4713")).unwrap();
     plain.join_multicast_v4(&GROUP, &Ipv4Addr::UNSPECIFIED).unwrap();

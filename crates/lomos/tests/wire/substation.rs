@@ -40,7 +40,8 @@ fn a_publisher_reaches_exactly_its_subscribers_and_no_other_key_speaks_for_it() 
         .map(|group| group["subscribers"].as_array().unwrap().len())
         .sum();
 
-    let (switch, mut boxes) = (Switch::new(), Vec::new());
+    let switch = Switch::new();
+    let mut boxes = Vec::new();
     for folder in fs::read_dir(site.path("boxes")).unwrap().map(|entry| entry.unwrap().path()) {
         let file = folder.join("lomos.toml");
         let Ok(text) = fs::read_to_string(&file) else { continue };
@@ -64,8 +65,8 @@ fn a_publisher_reaches_exactly_its_subscribers_and_no_other_key_speaks_for_it() 
     for (config, tap, ..) in &boxes {
         published(config).iter().for_each(|stream| tap.send(&frame(stream, 1)));
     }
-    let (all, mut delivered) =
-        (boxes.iter().flat_map(|(config, ..)| published(config)).collect::<Vec<_>>(), 0);
+    let all = boxes.iter().flat_map(|(config, ..)| published(config)).collect::<Vec<_>>();
+    let mut delivered = 0;
     for (index, (config, tap, bridge, _, station)) in boxes.iter().enumerate() {
         let wanted = config
             .subscribe

@@ -41,7 +41,8 @@ fn an_answer_counts_only_for_a_challenge_of_this_verifier() {
 
 #[test]
 fn a_challenge_cannot_be_relayed_to_another_stream_of_the_key() {
-    let (mut source, other) = (goose(), Source::new(Kind::Goose, 2));
+    let mut source = goose();
+    let other = Source::new(Kind::Goose, 2);
     let mut rig = asking(&mut source);
     rig.publisher = spare_signer(&mut rig, signing(KEY, &other));
     rig.challenges = vec![edited(&rig.challenges[0], |challenge| {
@@ -172,7 +173,8 @@ fn a_retransmission_just_after_a_verifier_started_gets_through() {
 #[test]
 fn a_flood_of_challenges_is_answered_at_a_bounded_rate() {
     let mut rig = asking(&mut goose());
-    let (challenge, mut answers) = (rig.challenges[0].clone(), 0);
+    let challenge = rig.challenges[0].clone();
+    let mut answers = 0;
     for _ in 0..100 {
         rig.challenges = vec![challenge.clone(); 20];
         answers += Part::Answer.among(&[rig.answer(), rig.wait_cut(ms(1))].concat()).len();

@@ -5,7 +5,8 @@ use crate::*;
 /// A forgery that is as close as can be to the last of the `seen` frames of its kind.
 fn forgery(part: Part, seen: usize, source: &Source, world: &mut World) -> Option<Vec<u8>> {
     let genuine = world.recorded()[..seen].iter().rfind(|frame| Part::of(frame) == part)?.clone();
-    let (noise, is_ahead) = (world.dice.below(1 << 24) as u64 + 1, world.dice.percent(50));
+    let noise = world.dice.below(1 << 24) as u64 + 1;
+    let is_ahead = world.dice.percent(50);
     Some(match part {
         Part::Setup => renumbered(&genuine, source, 1000 + noise),
         Part::Message if source.kind.is_routed() => source.forger().event().remove(0),
@@ -24,7 +25,8 @@ fn forgery(part: Part, seen: usize, source: &Source, world: &mut World) -> Optio
 #[test]
 fn an_established_stream_loses_nothing_to_a_flood() {
     for kind in [Kind::Goose, Kind::RoutedSv] {
-        let (mut world, mut source) = (World::new(1), Source::new(kind, 1));
+        let mut world = World::new(1);
+        let mut source = Source::new(kind, 1);
         world.pace.signature = ms(5);
         world.add_signer(signing(KEY, &source));
         world.add_verifier(trusting(&[KEY], &source), false);
@@ -34,7 +36,8 @@ fn an_established_stream_loses_nothing_to_a_flood() {
 
         let proofs = if kind.is_routed() { Part::Proof } else { Part::Message };
         let parts = [Part::Message, proofs, Part::Setup, Part::Answer, Part::Challenge];
-        let (mut forgeries, mut seen) = (Vec::new(), world.recorded().len());
+        let mut forgeries = Vec::new();
+        let mut seen = world.recorded().len();
         for step in 0..1500 {
             if step % 10 == 0 {
                 let twenty = parts.iter().cycle().take(20);
@@ -68,7 +71,8 @@ fn forgeries_that_wait_for_the_next_setup_are_not_all_hashed_when_it_comes() {
     let genuine = rig.sign(&source.event()).remove(0);
     rig.receive(&[vec![genuine.clone(); 10], vec![spoilt(&genuine); 1000]].concat());
 
-    (rig.now, rig.checks_wait) = (rig.now + ms(1), true);
+    rig.now = rig.now + ms(1);
+    rig.checks_wait = true;
     rig.receive(&wire);
     let event = source.event();
     assert_eq!(rig.send(&event), NOTHING);
@@ -113,7 +117,8 @@ fn forged_challenges_draw_at_most_20_mbit_s_of_answers_and_setups() {
         };
         (0..100).map(bytes).sum::<usize>()
     };
-    let (_, steady) = (second(), second() + second());
+    let _ = second();
+    let steady = second() + second();
     assert!((4_000_000..6_000_000).contains(&steady), "{steady} bytes in 2 s");
     sources.iter_mut().for_each(|source| assert_flows(&mut rig, source));
 

@@ -45,7 +45,8 @@ fn a_packet_under_the_other_ip_versions_ether_type_is_refused() {
     for (ipv6, ether_type) in [(false, [0x86, 0xDD]), (true, [0x08, 0x00])] {
         let framing = Framing { ipv6, ..Framing::default() };
         let mut source = Source::new(Kind::RoutedGoose, 1).framed(framing);
-        let (mut rig, mut event) = (steady(&mut source), source.event());
+        let mut rig = steady(&mut source);
+        let mut event = source.event();
         event[0][12..14].copy_from_slice(&ether_type);
         // Read as IPv6, "don't fragment" is a next header that is of no interest.
         event[0][20] |= if ipv6 { 0 } else { 0x40 };
@@ -57,7 +58,8 @@ fn a_packet_under_the_other_ip_versions_ether_type_is_refused() {
 fn a_prp_size_that_counts_the_vlan_tag_survives_the_loss_of_the_tag() {
     let framing = Framing { vlan_tags: 1, prp: true, ..Framing::default() };
     let mut source = Source::new(Kind::Goose, 1).framed(framing);
-    let (mut rig, mut event) = (steady(&mut source), source.event());
+    let mut rig = steady(&mut source);
+    let mut event = source.event();
     let size_at = event[0].len() - 3;
     event[0][size_at] += 4;
     let wire = rig.sign(&event);
@@ -141,7 +143,8 @@ fn missing_or_overlapping_fragments_are_refused() {
 
         // The same datagram cut in another way, so that the lengths add up in spite of a hole.
         let mut finer = source.framed(Framing { fragment: Some(24), ..source.framing });
-        let (mut wire, finer) = (rig.sign(&source.event()), finer.event());
+        let mut wire = rig.sign(&source.event());
+        let finer = finer.event();
         wire.insert(1, finer[0].clone());
         rig.refused.clear();
         rig.receive(&wire);
@@ -170,7 +173,8 @@ fn other_traffic_passes_both_halves_in_fragments_too() {
         let framing = Framing { fragment, ..Framing::default() };
         let mut frames = Source::new(Kind::RoutedSv, 1).framed(framing).event();
         // Another port, and a payload that is no session.
-        (frames[0][36], frames[0][42]) = (9, 9);
+        frames[0][36] = 9;
+        frames[0][42] = 9;
         assert_eq!(rig.send(&frames), frames);
     }
     let short = vec![vec![], vec![0xFF; 13], vec![0x08; 60]];

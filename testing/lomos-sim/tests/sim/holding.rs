@@ -48,11 +48,12 @@ fn the_queue_of_held_frames_is_bounded() {
 #[test]
 fn the_first_frame_of_an_unlisted_stream_is_delivered() {
     for &kind in Kind::ALL {
-        let (mut publisher, mut subscriber) =
-            (publisher_config(KEY, &[]), SubscriberConfig::default());
+        let mut publisher = publisher_config(KEY, &[]);
+        let mut subscriber = SubscriberConfig::default();
         publisher.unlisted = Some(Signing::default());
         subscriber.unlisted.keys.push(KEY.public());
-        let (mut rig, event) = (Rig::new(publisher, subscriber), Source::new(kind, 1).event());
+        let mut rig = Rig::new(publisher, subscriber);
+        let event = Source::new(kind, 1).event();
         rig.wait(ms(1));
         rig.send(&event);
         rig.wait(ms(30));

@@ -50,7 +50,8 @@ fn steady(source: &mut Source) -> Rig {
 }
 
 fn steady_with(source: &mut Source, edit: impl FnOnce(&mut Signing, &mut SubscriberConfig)) -> Rig {
-    let (mut publisher, mut subscriber) = (signing(KEY, source), trusting(&[KEY], source));
+    let mut publisher = signing(KEY, source);
+    let mut subscriber = trusting(&[KEY], source);
     edit(publisher.streams.get_mut(&source.stream()).unwrap(), &mut subscriber);
     let mut rig = Rig::new(publisher, subscriber);
     rig.settle(std::slice::from_mut(source));
@@ -127,7 +128,9 @@ fn claim(frames: &[Vec<u8>]) -> Claim {
 
 /// The frame with its record, or its inline proof, edited.
 fn edited(frame: &[u8], edit: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
-    let (ports, out, plain) = (Ports::default(), &mut [0; 2000], &mut [0; 2000]);
+    let ports = Ports::default();
+    let out = &mut [0; 2000];
+    let plain = &mut [0; 2000];
     let apply = |bytes: &[u8]| {
         let mut bytes = bytes.to_vec();
         edit(&mut bytes);

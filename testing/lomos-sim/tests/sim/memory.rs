@@ -16,12 +16,15 @@ fn signer_peak(
     construction: Construction,
     play: impl Fn(u64) -> Vec<bool>,
 ) -> u64 {
-    let (mut source, mut dice, mut now) = (source.clone(), Dice::new(1), Instant::from_nanos(0));
+    let mut source = source.clone();
+    let mut dice = Dice::new(1);
+    let mut now = Instant::from_nanos(0);
     let mut config = signing(KEY, &source);
     config.streams.values_mut().for_each(|signing| signing.construction = construction);
     let peak = measure(|| {
         let mut publisher = Publisher::new(config, now, &mut dice.0).unwrap();
-        let (mut jobs, sink) = (Vec::new(), &mut |_: Output<'_>| {});
+        let mut jobs = Vec::new();
+        let sink = &mut |_: Output<'_>| {};
         for step in 0..800 {
             now = now + ms(3);
             jobs.drain(..).for_each(|job| publisher.finish(job, now, sink));
@@ -62,7 +65,8 @@ fn a_signer_holds_at_most_32_mb_for_an_sv_stream() {
 /// The most that a verifier holds, which trusts eight keys for any stream and never gets to run a
 /// check, while `flood` feeds it. The time moves on by a microsecond a frame.
 fn verifier_peak(flood: impl FnOnce(&mut dyn FnMut(&[u8]))) -> u64 {
-    let (mut config, mut now) = (SubscriberConfig::default(), Instant::from_nanos(0));
+    let mut config = SubscriberConfig::default();
+    let mut now = Instant::from_nanos(0);
     config.unlisted.keys.extend((1..=8).map(|name| Key::new(name).public()));
     let peak = measure(|| {
         let mut subscriber = Subscriber::new(config, now, &mut Dice::new(1).0).unwrap();
@@ -79,7 +83,8 @@ fn verifier_peak(flood: impl FnOnce(&mut dyn FnMut(&[u8]))) -> u64 {
 fn a_verifier_holds_at_most_16_mb_whatever_is_invented() {
     let mut source = goose();
     let mut rig = steady(&mut source);
-    let (setup, route) = (rig.wait_cut(secs(1)).remove(0), Route::ethernet([1; 6], [2; 6], None));
+    let setup = rig.wait_cut(secs(1)).remove(0);
+    let route = Route::ethernet([1; 6], [2; 6], None);
     let peak = verifier_peak(|receive| {
         for number in 0..2000_u16 {
             let mut invented = Source::new(Kind::Goose, 1000 + number);
@@ -88,8 +93,8 @@ fn a_verifier_holds_at_most_16_mb_whatever_is_invented() {
             (0..20).for_each(|_| receive(&frame));
             for key in 1..=8 {
                 receive(&edited(&setup, |setup| {
-                    let (name, old) =
-                        (invented.stream().encode(&mut [0; _]).to_vec(), terms_at(&source));
+                    let name = invented.stream().encode(&mut [0; _]).to_vec();
+                    let old = terms_at(&source);
                     setup[7..15].fill(key);
                     setup[16] += (18 + name.len() - old) as u8;
                     setup.splice(18..old, name);
@@ -117,7 +122,8 @@ fn a_verifier_holds_at_most_16_mb_whatever_is_invented() {
 
 #[test]
 fn a_trickle_does_not_keep_the_memory_of_a_flood() {
-    let (mut config, mut now) = (SubscriberConfig::default(), Instant::from_nanos(0));
+    let mut config = SubscriberConfig::default();
+    let mut now = Instant::from_nanos(0);
     config.unlisted.keys.push(KEY.public());
     let frames: Frames = (0..50).flat_map(|number| Source::new(Kind::Sv, number).event()).collect();
     let peak = measure(|| {
@@ -140,8 +146,8 @@ fn frames_in_steady_state_allocate_nothing() {
         let mut source = Source::new(kind, 1);
         let mut rig = steady_with(&mut source, |signing, _| signing.construction = construction);
         for index in 0..150 {
-            let (frames, mut wire) =
-                (if index < 20 { source.repeat() } else { source.event() }, Vec::new());
+            let frames = if index < 20 { source.repeat() } else { source.event() };
+            let mut wire = Vec::new();
             let signing = measure(|| {
                 rig.publisher.handle(&frames[0], rig.now, &mut |output| {
                     if let Output::Forward { frame, .. } | Output::Record { frame, .. } = output {
@@ -165,7 +171,9 @@ fn frames_in_steady_state_allocate_nothing() {
 
 #[test]
 fn prove_and_verify_allocate_nothing() {
-    let (rng, record, out) = (&mut Dice::new(1).0, &mut [0; 256], &mut [0; 8000]);
+    let rng = &mut Dice::new(1).0;
+    let record = &mut [0; 256];
+    let out = &mut [0; 8000];
     let mut tri_leaf = TriLeafTree::<16>::new(9, rng).unwrap();
     let mut winternitz = WinternitzTree::new(2, rng).unwrap();
     let setup = Setup::new(b"").with(tri_leaf.commitment()).with(winternitz.commitment());

@@ -19,7 +19,8 @@ fn a_frame_is_accepted_once() {
 /// Signs two messages in these forms, and shows that the first is refused after the second.
 fn assert_not_overtaken(forms: [Form; 2]) {
     let mut source = goose();
-    let (mut rig, mut changed) = (steady(&mut source), source.clone());
+    let mut rig = steady(&mut source);
+    let mut changed = source.clone();
     let [first, second] = forms.map(|form| {
         let frames = if form == Form::Winternitz { changed.event() } else { source.repeat() };
         let wire = rig.sign(&frames);

@@ -10,7 +10,8 @@ fn in_mode(mode: Mode, source: &Source) -> SubscriberConfig {
 
 #[test]
 fn a_key_speaks_only_for_its_own_streams() {
-    let (mut victim, mut own) = (Source::new(Kind::Goose, 2), goose());
+    let mut victim = Source::new(Kind::Goose, 2);
+    let mut own = goose();
     let mut rig = steady_with(&mut own, |_, config| {
         config.streams.extend(trusting(&[OTHER_KEY], &victim).streams);
     });
@@ -91,7 +92,8 @@ fn a_roll_out_from_pass_to_enforce_loses_and_repeats_nothing() {
 fn monitor_and_pass_deliver_a_forgery_without_its_proof() {
     for (mode, refused) in [(Mode::Monitor, vec![Reason::BadProof]), (Mode::Pass, vec![])] {
         let mut source = goose();
-        let (mut rig, event) = (steady(&mut source), source.event());
+        let mut rig = steady(&mut source);
+        let event = source.event();
         reconfigure(&mut rig, in_mode(mode, &source));
         let wire = rig.sign(&event);
         assert_eq!((rig.receive(&[spoilt(&wire[0])]), rig.refused), (event, refused));
@@ -154,7 +156,8 @@ fn trusting_a_key_again_allows_no_replay() {
 fn test_mode_admits_only_simulated_frames_of_its_stream_for_its_time() {
     for kind in [Kind::Goose, Kind::Sv, Kind::RoutedGoose] {
         let mut source = Source::new(kind, 1);
-        let (mut rig, mut test_set) = (steady(&mut source), source.forger());
+        let mut rig = steady(&mut source);
+        let mut test_set = source.forger();
         test_set.simulated = true;
         assert_refused_in_the_end(&mut rig, &test_set.event(), Reason::Unsigned);
         rig.verifier(|half, now, sink| {

@@ -251,7 +251,8 @@ fn an_answer_to_many_streams_leaves_one_stream_at_a_time() {
 fn what_only_looks_like_a_trip_is_forwarded_as_bulk() {
     let mut junk = Source::new(Kind::RoutedGoose, 1).event().remove(0);
     // Another port, and no session header after its first three bytes.
-    (junk[37], junk[46]) = (99, 0);
+    junk[37] = 99;
+    junk[46] = 0;
     let mut rig = cold(&goose());
     let mut classes = Vec::new();
     let sink = &mut |output: Output<'_>| {

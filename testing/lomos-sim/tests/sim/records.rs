@@ -74,7 +74,8 @@ fn only_the_eight_highest_setups_are_kept() {
 fn forged_setups_are_checked_at_a_bounded_rate() {
     let mut source = goose();
     let mut rig = steady(&mut source);
-    let (setup, mut checks) = (rig.wait_cut(secs(1)).remove(0), 0);
+    let setup = rig.wait_cut(secs(1)).remove(0);
+    let mut checks = 0;
     for number in 1000..2000 {
         checks += count_checks(&mut rig, &[renumbered(&setup, &source, number)]);
         rig.wait(ms(1));
@@ -123,7 +124,8 @@ fn a_forged_fragment_does_not_spoil_a_record() {
 
 #[test]
 fn long_signatures_cross_the_smallest_mtu() {
-    let (key, mut sources) = (Key::long(1), [Source::new(Kind::RoutedGoose, 1), goose()]);
+    let key = Key::long(1);
+    let mut sources = [Source::new(Kind::RoutedGoose, 1), goose()];
     let mut config = publisher_config(key, &sources);
     config.network.mtu = 576;
     let mut rig = Rig::new(config, subscriber_config(&[key], &sources));

@@ -40,7 +40,8 @@ fn burst_without_jobs(rig: &mut Rig, source: &mut Source, count: usize) -> usize
 
 #[test]
 fn without_entropy_nothing_starts() {
-    let (source, now) = (goose(), Instant::from_nanos(0));
+    let source = goose();
+    let now = Instant::from_nanos(0);
     let publisher = Publisher::new(signing(KEY, &source), now, &mut NoEntropy);
     let subscriber = Subscriber::new(trusting(&[KEY], &source), now, &mut NoEntropy);
     assert_eq!([publisher.err(), subscriber.err()], [Some(Error::Entropy); 2]);
@@ -49,7 +50,8 @@ fn without_entropy_nothing_starts() {
 #[test]
 fn without_entropy_no_tree_is_built_until_it_returns() {
     let mut source = goose();
-    let (mut rig, event) = (cold(&source), source.event());
+    let mut rig = cold(&source);
+    let event = source.event();
     let sent = rig.signer(|publisher, now, sink| {
         publisher.handle(&event[0], now, sink);
         publisher.run_jobs(now, &mut NoEntropy, sink);
@@ -70,7 +72,8 @@ fn a_resume_from_suspend_starts_a_new_run() {
 
 #[test]
 fn no_leaf_or_slot_is_opened_twice_across_restarts() {
-    let (mut world, mut source) = (World::new(1), goose());
+    let mut world = World::new(1);
+    let mut source = goose();
     world.add_signer(signing(KEY, &source));
     for index in 0..600 {
         world.publish(0, &mut source, index % 100 < 3);

@@ -95,7 +95,8 @@ fn a_damaged_keyring_stops_the_run_and_changes_nothing() {
 
 #[test]
 fn a_name_neither_leaves_the_folder_nor_adds_to_a_script() {
-    let (dir, clean) = (Scratch::new(), Scratch::new());
+    let dir = Scratch::new();
+    let clean = Scratch::new();
     let script = run(&dir, &hostile(), &[])["hosts"][0]["script"].as_str().unwrap().to_owned();
     assert!(script.starts_with("out/%2E%2E%2F"), "{script}");
     assert_eq!((listing(&dir, "").len(), listing(&dir, "out").len()), (2, 7));

@@ -62,7 +62,8 @@ fn each_box_passes_check_monitors_and_trusts_only_its_publishers() {
     assert_eq!(trust(&dir, "S1-AP1"), ["P1/PROT/Trip by P1-AP1", "P1/PROT/Status by P1-AP1"]);
     assert_eq!(trust(&dir, "S2-AP1"), ["P1/PROT/Trip by P1-AP1", "P2/PROT/Status by P2-AP1"]);
     assert_eq!(listing(&dir, "out/S1-AP1/trust"), ["P1-AP1.pub"]);
-    let (relay, switchgear) = (load(&dir, "P1-AP1"), load(&dir, "S1-AP1"));
+    let relay = load(&dir, "P1-AP1");
+    let switchgear = load(&dir, "S1-AP1");
     assert!(relay.subscribe.is_empty() && switchgear.key.is_none());
     assert!(switchgear.subscribe.iter().all(|entry| entry.mode == Mode::Monitor));
     let trip = relay.publish[0].stream.id;

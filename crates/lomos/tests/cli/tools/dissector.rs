@@ -37,7 +37,8 @@ type Row = BTreeMap<&'static str, String>;
 
 /// The fields of each frame. No frame may cause a Lua error.
 fn dissect(frames: &[Vec<u8>]) -> Option<Vec<Row>> {
-    let (mut tshark, dir) = (tool("tshark")?, Scratch::new());
+    let mut tshark = tool("tshark")?;
+    let dir = Scratch::new();
     let timed: Vec<_> = frames.iter().map(|frame| (TODAY, frame.clone())).collect();
     fs::write(dir.path("in.pcap"), pcap(&timed)).unwrap();
     fs::copy(tool_path("wireshark/lomos.lua"), dir.path("lomos.lua")).unwrap();

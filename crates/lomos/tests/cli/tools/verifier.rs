@@ -44,7 +44,8 @@ fn python_passes_every_vector_and_fails_a_wrong_one() {
     if !has_python() {
         return;
     }
-    let (dir, files) = (Scratch::new(), ["trees.txt", "records.txt", "captures.txt"]);
+    let dir = Scratch::new();
+    let files = ["trees.txt", "records.txt", "captures.txt"];
     let count: usize = files.map(|file| vectors(file).len()).iter().sum();
     let report = python(&dir, &["vectors", vectors_folder().to_str().unwrap(), "--json"], 0).json();
     assert_eq!(report, json!({"passed": count, "failed": []}));
@@ -63,7 +64,8 @@ fn verifies_what_lomos_signs(algorithm: &str) {
     if !has_python() {
         return;
     }
-    let (dir, input) = (Scratch::new(), vectors_folder().join("captures/unsigned.pcap"));
+    let dir = Scratch::new();
+    let input = vectors_folder().join("captures/unsigned.pcap");
     let messages = read(&input).len();
     dir.lomos(&["keygen", "k", "--algorithm", algorithm], 0);
     for construction in ["auto", "tri-leaf", "winternitz"] {

@@ -86,8 +86,8 @@ impl Bench {
 
     fn delay(&self, mut source: Source, rate: usize, turns: usize, seconds_a_turn: usize) {
         let stations = Station::pair();
-        let (publisher, meter) =
-            (Tap::with(&stations[0].device, |_, _| {}), Meter::on(&stations[1].device));
+        let publisher = Tap::with(&stations[0].device, |_, _| {});
+        let meter = Meter::on(&stations[1].device);
         let mut delays = [Delays::default(), Delays::default()];
         // Taking turns spreads the machine's drift over both.
         for turn in 0..2 * turns {
@@ -112,8 +112,8 @@ impl Bench {
 
     pub fn load(&self, streams: u16, seconds: usize) {
         let stations = Station::pair();
-        let (publisher, meter) =
-            (Tap::with(&stations[0].device, |_, _| {}), Meter::on(&stations[1].device));
+        let publisher = Tap::with(&stations[0].device, |_, _| {});
+        let meter = Meter::on(&stations[1].device);
         let mut sources: Vec<_> = (0..100).map(|number| sized(Kind::Goose, number, 200)).collect();
         sources.extend((0..streams).map(|number| sized(Kind::Sv, number, 126)));
         let bridges = self.pair(&stations, &sources);
@@ -151,11 +151,12 @@ impl Bench {
     }
 
     pub fn restart(&self) {
-        let (stations, sources) = (Station::pair(), [sized(Kind::Goose, 1, 200)]);
-        let (publisher, meter) =
-            (Tap::with(&stations[0].device, |_, _| {}), Meter::on(&stations[1].device));
-        let (mut bridges, mut source) =
-            (self.pair(&stations, &sources).map(Some), sources[0].clone());
+        let stations = Station::pair();
+        let sources = [sized(Kind::Goose, 1, 200)];
+        let publisher = Tap::with(&stations[0].device, |_, _| {});
+        let meter = Meter::on(&stations[1].device);
+        let mut bridges = self.pair(&stations, &sources).map(Some);
+        let mut source = sources[0].clone();
         println!(
             "An event sent once, as soon as the bridge says that it is ready\n{:12}{}",
             "",
@@ -175,11 +176,12 @@ impl Bench {
 
     pub fn flood(&self) {
         let switch = Switch::new();
-        let (stations, intruder) =
-            (["a", "b"].map(|name| Station::on(&switch, name)), switch.host());
-        let (forger, mut source) = (Forger::on(&intruder), sized(Kind::Sv, 1, 126));
-        let (publisher, meter) =
-            (Tap::with(&stations[0].device, |_, _| {}), Meter::on(&stations[1].device));
+        let stations = ["a", "b"].map(|name| Station::on(&switch, name));
+        let intruder = switch.host();
+        let forger = Forger::on(&intruder);
+        let mut source = sized(Kind::Sv, 1, 126);
+        let publisher = Tap::with(&stations[0].device, |_, _| {});
+        let meter = Meter::on(&stations[1].device);
         let bridges = self.pair(&stations, &[source.clone()]);
         println!(
             "One SV stream, 5 s a row\nforgeries/s {}  signer, verifier (MB)",
@@ -234,7 +236,8 @@ fn round_trips(hosts: &[&Host], sources: &[Source]) -> Delays {
     // The byte before the time says who is to reply. A reply has zero there, and the same time.
     const ASKED: usize = 140 - 9;
     let mut frames = sources.iter().map(|source| source.clone().event().remove(0));
-    let (mut request, meter) = (frames.next().unwrap(), Meter::on(hosts[0]));
+    let mut request = frames.next().unwrap();
+    let meter = Meter::on(hosts[0]);
     let replier = |((number, host), mut reply): ((u8, &&Host), Vec<u8>)| {
         Tap::with(host, move |send, frame| {
             if frame.len() == 140 && frame[ASKED] == number {
