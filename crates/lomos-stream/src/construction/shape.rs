@@ -117,7 +117,8 @@ impl Shape {
             Self::TriLeaf(height) => TriLeafTree::<HASH_LEN>::storage_len(height),
             Self::Winternitz(height) => WinternitzTree::storage_len(height),
             Self::Both { tri_leaf, winternitz } => {
-                Self::TriLeaf(tri_leaf).storage_len() + Self::Winternitz(winternitz).storage_len()
+                TriLeafTree::<HASH_LEN>::storage_len(tri_leaf)
+                    + WinternitzTree::storage_len(winternitz)
             }
         }
     }

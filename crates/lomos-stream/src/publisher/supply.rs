@@ -128,7 +128,8 @@ impl Supply {
 
     /// Retires the `count` lowest setups.
     pub(super) fn retire(&mut self, count: usize, now: Instant) {
-        for ReadySetup { mut signed, .. } in self.setups.drain(..count) {
+        for _ in 0..count {
+            let Some(ReadySetup { mut signed, .. }) = self.setups.pop_front() else { return };
             if signed.trees.is_used() {
                 // The record that gives way leaves with the trees, to be freed elsewhere.
                 let is_full = self.retired.len() == MAX_SETUPS;
