@@ -1,4 +1,5 @@
-//! The ways of proving a frame. No other module of this crate knows one from another.
+//! The ways of proving a frame. Outside this module, only the counters in
+//! [`Counts`](crate::Counts) tell one from another.
 //!
 //! | File | What it owns |
 //! |---|---|
