@@ -157,10 +157,12 @@ fn equal_frames_use_their_stored_proofs_from_the_lowest() {
     let frames = [events(1), events(1)].concat();
     let (setups, signed) = sign(&frames, Placement::Detached);
     let [first_proof, frame, second_proof, _] = &signed[..] else { panic!("{}", signed.len()) };
-    let mut subscriber = subscriber(&[("trip", Mode::Enforce, 1)]);
-    receive(&mut subscriber, &setups, at(0));
-    let reordered = [second_proof, first_proof, frame, frame, frame].map(Vec::clone);
-    assert_eq!(receive(&mut subscriber, &reordered, at(0)).sent, frames);
+    for [earlier, later] in [[first_proof, second_proof], [second_proof, first_proof]] {
+        let mut subscriber = subscriber(&[("trip", Mode::Enforce, 1)]);
+        receive(&mut subscriber, &setups, at(0));
+        let proofs_first = [earlier, later, frame, frame, frame].map(Vec::clone);
+        assert_eq!(receive(&mut subscriber, &proofs_first, at(0)).sent, frames);
+    }
 }
 
 #[test]
