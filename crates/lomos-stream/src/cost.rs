@@ -10,7 +10,6 @@ use crate::{Network, Placement, Signing, SubscriberConfig};
 const LINK_OVERHEAD: usize = 24;
 /// Addresses and EtherType, which the MTU does not count.
 const ETHERNET_HEADER: usize = 14;
-const VLAN_TAG: usize = 4;
 /// What comes before the contents of an extension, and likewise before a record in its frame.
 const PREFIX: usize = 6;
 /// What the setups of a busy stream add to each of its frames, roughly.
@@ -60,7 +59,7 @@ fn record_bytes(stream: &StreamId, record_len: usize, mtu: usize) -> usize {
         Destination::Ip(_) => 40 + 8,
         _ => 0,
     };
-    let framing = LINK_OVERHEAD + ETHERNET_HEADER + VLAN_TAG + ip_and_udp + PREFIX;
+    let framing = LINK_OVERHEAD + wire::HEADROOM + ip_and_udp + PREFIX;
     let room = mtu - ip_and_udp - PREFIX;
     match wire::fragment_count(record_len, room) {
         Some(count) if record_len > room => {

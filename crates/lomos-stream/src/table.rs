@@ -58,6 +58,11 @@ impl<T> Table<T> {
         self.entries.get_mut(index.0)?.as_mut()
     }
 
+    /// For changes that make no timer due sooner.
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.entries.iter_mut().flatten()
+    }
+
     /// In the order of their identities, from the one that follows `stream` or else from the first.
     pub(crate) fn after(&self, stream: Option<StreamId>) -> impl Iterator<Item = &T> {
         let start = stream.map_or(Bound::Unbounded, Bound::Excluded);

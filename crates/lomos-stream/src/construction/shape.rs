@@ -123,7 +123,8 @@ impl Shape {
         }
     }
 
-    /// The usual length of the tree's proof of a digest.
+    /// The length of the tree's proof of a digest: exact for a Winternitz tree, and the usual one for
+    /// a Tri-leaf tree, where it depends on the offset.
     pub(crate) fn digest_proof_len(self) -> usize {
         match self {
             // The longest proof has two siblings on each level, and the usual one has one.

@@ -225,11 +225,8 @@ impl Subscription {
         let frame_hash = short_hash(&message.covered());
         let mut stored_failure = None;
         for proved in self.stored_proofs_of(&frame_hash) {
-            match self.judge(
-                subject,
-                Ok(Evidence::Stored { proved, frame_hash: &frame_hash }),
-                context,
-            ) {
+            let evidence = Evidence::Stored { proved, frame_hash: &frame_hash };
+            match self.judge(subject, Ok(evidence), context) {
                 Verdict::Hold(_, reason) | Verdict::Refuse(reason) => stored_failure = Some(reason),
                 delivery => return delivery,
             }
@@ -267,9 +264,8 @@ impl Subscription {
     /// marked as simulated, and test mode is for one stream, so the message may name no other.
     fn is_under_test(&self, message: &Message<'_>, now: Instant) -> bool {
         let is_in_test_mode = self.test_mode_until.is_some_and(|until| now < until);
-        let mut names_another = false;
-        message.other_streams(|_| names_another = true);
-        is_in_test_mode && message.is_simulated() && !names_another
+        let subject = Subject::Frame { published: message, wire: message };
+        is_in_test_mode && message.is_simulated() && subject.all_other_streams(|_| false)
     }
 
     fn store(&mut self, proved: Proved, bytes: &[u8], context: &Context<'_, '_>) {

@@ -40,7 +40,6 @@ use self::held::Hold;
 use self::intake::Intake;
 pub use self::job::SubscriberJob;
 use self::shared::{Context, Shared};
-use self::subscription::Subscription;
 use self::subscriptions::Subscriptions;
 use crate::arrival::Arrival;
 use crate::random::Random;
@@ -89,7 +88,7 @@ impl Subscriber {
         config.check()?;
         // Anchors and marks that were made under one kind of freshness prove nothing under another.
         if config.freshness != self.shared.config.freshness {
-            self.forget_peers();
+            self.subscriptions.table.iter_mut().for_each(|subscription| subscription.peers.clear());
         }
         self.intake.set_mtu(config.network.mtu);
         self.shared.set_config(config);
@@ -109,20 +108,12 @@ impl Subscriber {
     ) -> Result<(), Error> {
         self.shared.random = Random::new(rng)?;
         self.flush(now, sink);
-        let context = &mut Context::new(&mut self.shared, now, sink);
-        self.subscriptions
-            .change_each(context, |subscription, _| subscription.test_mode_until = None);
-        self.forget_peers();
+        for subscription in self.subscriptions.table.iter_mut() {
+            subscription.test_mode_until = None;
+            subscription.peers.clear();
+        }
         self.apply_config(now, sink);
         Ok(())
-    }
-
-    fn forget_peers(&mut self) {
-        for index in self.subscriptions.table.all_indices() {
-            if let Some(subscription) = self.subscriptions.table.get_mut(index) {
-                subscription.peers.clear();
-            }
-        }
     }
 
     /// Brings every stream in line with the configuration, and judges what was held under it.
@@ -228,7 +219,7 @@ impl Subscriber {
     pub fn flush(&mut self, now: Instant, sink: &mut Sink<'_>) {
         let context = &mut Context::new(&mut self.shared, now, sink);
         self.intake.refuse_incomplete(Instant::NEVER, context);
-        self.subscriptions.change_each(context, Subscription::refuse_all_held);
+        self.subscriptions.refuse_all_held(context);
     }
 
     /// When to call [`tick`](Self::tick) at the latest.

@@ -124,8 +124,8 @@ impl Subscription {
     /// A key's peer, which is added if it is new. Gives `None` if the key is not listed for this
     /// stream: a key speaks only for its own streams.
     pub(super) fn open_peer(&mut self, key: KeyId, shared: &mut Shared) -> Option<&mut Peer> {
-        if self.peer(key).is_some() {
-            return self.peer_mut(key);
+        if let Some(index) = self.peers.iter().position(|peer| peer.key.id() == key) {
+            return self.peers.get_mut(index);
         }
         let key = shared.config.trust(&self.stream).key(key)?.clone();
         let unauthenticated = self.peers.iter().filter(|peer| !peer.is_authenticated()).count();

@@ -95,15 +95,10 @@ impl Subscriptions {
         }
     }
 
-    /// Lets `change` change each stream.
-    pub(super) fn change_each(
-        &mut self,
-        context: &mut Context<'_, '_>,
-        mut change: impl FnMut(&mut Subscription, &mut Context<'_, '_>),
-    ) {
+    pub(super) fn refuse_all_held(&mut self, context: &mut Context<'_, '_>) {
         for index in self.table.all_indices() {
             if let Some(subscription) = self.table.get_mut(index) {
-                change(subscription, context);
+                subscription.refuse_all_held(context);
                 self.handle_timers(index, context);
             }
         }

@@ -22,7 +22,7 @@ pub(crate) enum Subject<'a> {
 impl Subject<'_> {
     /// Whether `test` holds for each stream that the message names beside its own. A hash names
     /// none, and its frame is asked when it comes.
-    pub(super) fn all_other_streams(self, test: impl Fn(&StreamId) -> bool) -> bool {
+    pub(crate) fn all_other_streams(self, test: impl Fn(&StreamId) -> bool) -> bool {
         let mut holds = true;
         if let Self::Frame { published, .. } = self {
             published.other_streams(|other| holds &= test(other));
