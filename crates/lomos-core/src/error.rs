@@ -28,7 +28,7 @@ pub enum Error {
     /// The bytes are not a setup.
     #[error("the setup is malformed")]
     MalformedSetup,
-    /// The setup has a format version that this release does not know.
+    /// The setup has a format version, or a construction in it, that this release does not know.
     #[error("the setup has unknown format version {0}")]
     Version(u8),
     /// The key did not sign this setup.

@@ -64,5 +64,5 @@ fn ml_dsa_65_signs_setups() {
 
 #[test]
 fn a_later_format_version_is_named() {
-    assert_eq!(Setup::parse(b"LoMoS\x02\x01").err(), Some(Error::Version(2)));
+    assert_eq!(Setup::parse(b"LoMoS\x03\x01").err(), Some(Error::Version(3)));
 }

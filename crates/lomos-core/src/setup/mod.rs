@@ -1,86 +1,26 @@
 //! The signed record that commits to trees: the paper's Setup and VerifySetup.
 //!
 //! ```text
-//! "LoMoS" | version | type | key id (8) | context length (2) | context
-//! | Tri-leaf commitment | Winternitz commitment | signature of all the above
+//! "LoMoS" | version | type | key id (8) | context length (2) | context | commitments
+//! | signature of all the above
 //! ```
-//!
-//! A commitment is the hash width, then height, seed and root; width 0 stands for no tree.
+
+mod commitment;
 
 use signature::{SignatureEncoding, Signer, Verifier};
 
-use crate::hashing::{Public, truncate};
-use crate::{Error, TriLeafRoot, WinternitzRoot, tri_leaf, winternitz};
+pub use self::commitment::Commitment;
+use self::commitment::Commitments;
+pub(crate) use self::commitment::Construction;
+use crate::{Error, TriLeafRoot, WinternitzRoot};
 
 const DOMAIN: &[u8; 5] = b"LoMoS";
-const VERSION: u8 = 1;
 const TYPE_SETUP: u8 = 1;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Construction {
-    TriLeaf,
-    Winternitz,
-}
-
-/// The public part of a tree, to be signed in a [`Setup`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Commitment {
-    construction: Construction,
-    width: u8,
-    height: u8,
-    seed: [u8; 32],
-    root: [u8; 32],
-}
-
-impl Commitment {
-    pub(crate) fn of<const N: usize>(construction: Construction, public: &Public<N>) -> Self {
-        Self::new(construction, public.height, &public.seed, &public.root)
-    }
-
-    fn new(construction: Construction, height: u8, seed: &[u8], root: &[u8]) -> Self {
-        let width = seed.len();
-        let mut this =
-            Self { construction, width: width as u8, height, seed: [0; 32], root: [0; 32] };
-        this.seed[..width].copy_from_slice(seed);
-        this.root[..width].copy_from_slice(root);
-        this
-    }
-
-    /// The hash at the top of the tree.
-    pub fn root(&self) -> &[u8] {
-        &self.root[..self.width.into()]
-    }
-
-    fn parts(&self) -> [&[u8]; 4] {
-        let one = core::slice::from_ref;
-        [one(&self.width), one(&self.height), &self.seed[..self.width.into()], self.root()]
-    }
-
-    fn read(construction: Construction, bytes: &mut &[u8]) -> Result<Option<Self>, Error> {
-        let [width] = take(bytes)?;
-        let heights = match (construction, width) {
-            (_, 0) => return Ok(None),
-            (Construction::TriLeaf, 16 | 32) => tri_leaf::HEIGHTS,
-            (Construction::Winternitz, 16) => winternitz::HEIGHTS,
-            _ => return Err(Error::MalformedSetup),
-        };
-        let [height] = take(bytes)?;
-        let hashes = bytes.split_off(..2 * usize::from(width)).ok_or(Error::MalformedSetup)?;
-        // A verifier shifts by the height and sizes proofs by it, so even a signed one is bounded.
-        if !heights.contains(&height) {
-            return Err(Error::MalformedSetup);
-        }
-        let (seed, root) = hashes.split_at(width.into());
-        Ok(Some(Self::new(construction, height, seed, root)))
-    }
-
-    fn public<const N: usize>(tree: Option<Self>) -> Result<Public<N>, Error> {
-        let tree = tree.filter(|tree| usize::from(tree.width) == N).ok_or(Error::NoSuchTree)?;
-        Ok(Public::new(tree.height, truncate(tree.seed), truncate(tree.root)))
-    }
-}
-
-/// What a signer vouches for: at most one tree of each construction, and a context of your own.
+/// What a signer vouches for: its trees, and a context of your own.
+///
+/// Format 1 has at most one Tri-leaf tree and one Winternitz tree. Format 2 has one fast tree or one
+/// compact key, and nothing else. The format follows from what you add.
 ///
 /// A `Setup` is either yet to be signed or [parsed](Self::parse) without a check. Only a
 /// [`VerifiedSetup`] gives a root to verify against.
@@ -88,8 +28,7 @@ impl Commitment {
 pub struct Setup<'a> {
     key_id: [u8; 8],
     context: &'a [u8],
-    tri_leaf: Option<Commitment>,
-    winternitz: Option<Commitment>,
+    commitments: Commitments,
 }
 
 impl<'a> Setup<'a> {
@@ -98,16 +37,14 @@ impl<'a> Setup<'a> {
 
     /// A setup with no trees yet. `context` is signed as it is: say in it what the trees are for.
     pub fn new(context: &'a [u8]) -> Self {
-        Self { key_id: [0; 8], context, tri_leaf: None, winternitz: None }
+        Self { key_id: [0; 8], context, commitments: Commitments::NONE }
     }
 
-    /// Adds a tree, in place of any other of its construction.
+    /// Adds a tree, in place of any other of its construction and of any that its format cannot have
+    /// beside it.
     #[must_use]
     pub fn with(mut self, tree: Commitment) -> Self {
-        match tree.construction {
-            Construction::TriLeaf => self.tri_leaf = Some(tree),
-            Construction::Winternitz => self.winternitz = Some(tree),
-        }
+        self.commitments.add(tree);
         self
     }
 
@@ -130,14 +67,13 @@ impl<'a> Setup<'a> {
         let context_len = u16::try_from(self.context.len()).map_err(|_| Error::LongContext)?;
         let head: [&[u8]; 5] = [
             DOMAIN,
-            &[VERSION, TYPE_SETUP],
+            &[self.version(), TYPE_SETUP],
             &self.key_id,
             &context_len.to_be_bytes(),
             self.context,
         ];
-        let trees = [&self.tri_leaf, &self.winternitz]
-            .map(|tree| tree.as_ref().map_or([&[0][..], &[], &[], &[]], Commitment::parts));
-        let parts = head.iter().chain(trees.as_flattened());
+        let commitments = self.commitments.parts();
+        let parts = head.iter().chain(commitments.as_flattened());
 
         let needed = parts.clone().map(|part| part.len()).sum();
         let body = out.get_mut(..needed).ok_or(Error::ShortBuffer { needed })?;
@@ -161,17 +97,21 @@ impl<'a> Setup<'a> {
     pub fn parse(record: &'a [u8]) -> Result<(Self, &'a [u8]), Error> {
         let rest = &mut &*record;
         // The domain and the type keep anything else that the key signs from passing for a setup.
-        match (&take(rest)?, take(rest)?) {
-            (DOMAIN, [VERSION, TYPE_SETUP]) => {}
-            (DOMAIN, [version, _]) if version != VERSION => return Err(Error::Version(version)),
+        let version = match (&take(rest)?, take(rest)?) {
+            (DOMAIN, [version @ (1 | 2), TYPE_SETUP]) => version,
+            (DOMAIN, [version, _]) if version != 1 => return Err(Error::Version(version)),
             _ => return Err(Error::MalformedSetup),
-        }
+        };
         let key_id = take(rest)?;
         let context_len = u16::from_be_bytes(take(rest)?).into();
         let context = rest.split_off(..context_len).ok_or(Error::MalformedSetup)?;
-        let tri_leaf = Commitment::read(Construction::TriLeaf, rest)?;
-        let winternitz = Commitment::read(Construction::Winternitz, rest)?;
-        Ok((Self { key_id, context, tri_leaf, winternitz }, &record[..record.len() - rest.len()]))
+        let commitments = Commitments::read(version, rest)?;
+        Ok((Self { key_id, context, commitments }, &record[..record.len() - rest.len()]))
+    }
+
+    /// The format version of its record: 2 with a fast tree or a compact key, and else 1.
+    pub fn version(&self) -> u8 {
+        self.commitments.version()
     }
 
     /// The id of the key that is to sign, or is said to have signed.
@@ -210,12 +150,17 @@ impl<'a> VerifiedSetup<'a> {
         self.0.context
     }
 
+    /// The format version of its record.
+    pub fn version(&self) -> u8 {
+        self.0.version()
+    }
+
     /// The root of the setup's Tri-leaf tree.
     ///
     /// # Errors
     /// [`Error::NoSuchTree`] if it has none with `N`-byte hashes.
     pub fn tri_leaf<const N: usize>(&self) -> Result<TriLeafRoot<N>, Error> {
-        Commitment::public(self.0.tri_leaf).map(TriLeafRoot::new)
+        self.commitment(Construction::TriLeaf)?.public().map(TriLeafRoot::new)
     }
 
     /// The root of the setup's Winternitz tree.
@@ -223,7 +168,13 @@ impl<'a> VerifiedSetup<'a> {
     /// # Errors
     /// [`Error::NoSuchTree`] if it has none.
     pub fn winternitz(&self) -> Result<WinternitzRoot, Error> {
-        Commitment::public(self.0.winternitz).map(WinternitzRoot::new)
+        self.commitment(Construction::Winternitz)?.public().map(WinternitzRoot::new)
+    }
+
+    /// The setup's commitment of this construction. The signature covers the construction, so one
+    /// cannot be taken for another.
+    pub(crate) fn commitment(&self, construction: Construction) -> Result<&Commitment, Error> {
+        self.0.commitments.find(construction).ok_or(Error::NoSuchTree)
     }
 }
 
