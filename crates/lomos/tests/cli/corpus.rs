@@ -126,8 +126,8 @@ fn tshark_reads_the_same_fields_from_a_signed_capture() {
     const FIELDS: &str = "frame.time_epoch eth.src eth.dst vlan.id _ws.malformed udp.payload \
         goose.appid goose.length goose.gocbRef goose.timeAllowedtoLive goose.t goose.stNum \
         goose.sqNum goose.simulation goose.confRev goose.boolean goose.integer goose.bit_string \
-        sv.appid sv.length sv.svID sv.smpCnt sv.confRev sv.seqData prp.trailer.prp_sequence_nr \
-        synphasor.frtype synphasor.soc synphasor.checksum";
+        sv.appid sv.length sv.svID sv.smpCnt sv.confRev sv.seqData synphasor.frtype synphasor.soc \
+        synphasor.checksum prp.trailer.prp1_suffix prp.trailer.prp_sequence_nr";
     let dir = site(&[]);
     let mut all = [Vec::new(), Vec::new()];
     let mut messages = 0;
@@ -155,10 +155,16 @@ fn tshark_reads_the_same_fields_from_a_signed_capture() {
     });
     let (Some(original), Some(signed)) = (original, signed) else { return };
     assert_eq!([original.lines().count(), signed.lines().count()], [messages; 2]);
-    original
-        .lines()
-        .zip(signed.lines())
-        .for_each(|(original, signed)| assert_eq!(original, signed));
+    for (original, signed) in original.lines().zip(signed.lines()) {
+        let (original, original_sequence) = original.rsplit_once('\t').unwrap();
+        let (signed, signed_sequence) = signed.rsplit_once('\t').unwrap();
+        assert_eq!(original, signed);
+        // A PRP-0 trailer has no suffix, so tshark takes 2 in 65,536 ends of proofs for one. The
+        // suffix has been compared, so a signed frame has a PRP-1 trailer only if its original does.
+        if !original_sequence.is_empty() {
+            assert_eq!(original_sequence, signed_sequence, "{original}");
+        }
+    }
 }
 
 /// New MAC addresses, a VLAN tag, and another DSCP, identification, TTL and checksum.
