@@ -46,4 +46,7 @@ pub enum Error {
     /// The proof does not lead to the signed root: it or the message is altered or forged.
     #[error("the proof does not match the message")]
     BadProof,
+    /// A table's window is outside the supported range.
+    #[error("the table's window is out of range")]
+    Window,
 }

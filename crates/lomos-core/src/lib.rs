@@ -59,6 +59,8 @@ extern crate alloc;
 
 mod bits;
 mod building;
+#[cfg(feature = "compact")]
+mod compact;
 mod error;
 mod hashing;
 mod setup;
@@ -68,6 +70,8 @@ mod winternitz;
 
 pub use bits::Bits;
 pub use building::Building;
+#[cfg(feature = "compact")]
+pub use compact::{BaseTable, CompactKey, CompactRoot, KeyTable, TableEntry};
 pub use error::Error;
 pub use setup::{Commitment, Setup, VerifiedSetup};
 pub use storage::Heap;

@@ -12,6 +12,8 @@ use signature::{SignatureEncoding, Signer, Verifier};
 pub use self::commitment::Commitment;
 use self::commitment::Commitments;
 pub(crate) use self::commitment::Construction;
+#[cfg(feature = "compact")]
+pub(crate) use self::commitment::FORMAT_2_HEIGHTS;
 use crate::{Error, TriLeafRoot, WinternitzRoot};
 
 const DOMAIN: &[u8; 5] = b"LoMoS";

@@ -1,5 +1,7 @@
 //! The crate as its users see it.
 
+#[cfg(feature = "compact")]
+mod compact;
 mod reference;
 mod setup;
 mod tri_leaf;
