@@ -1,31 +1,41 @@
-//! Building the program for 32-bit ARM Linux.
+//! Building the program for another processor.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::shell;
-use crate::target::Target;
+use crate::target::{Architecture, Target};
 
-/// Builds the lomos program for armv7-unknown-linux-gnueabihf
+/// Builds the lomos program for ARM Linux
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  cargo xtask cross --no-neon")]
+#[command(after_help = "Examples:\n  cargo xtask cross --no-neon\n  cargo xtask cross arm64")]
 pub struct Args {
-    /// Build for a processor without NEON
+    /// What to build for
+    #[arg(default_value = "armhf")]
+    architecture: Architecture,
+    /// Build armhf for a processor without NEON
     #[arg(long)]
     no_neon: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    println!("{}", release(&Target::armv7(!args.no_neon)?)?.display());
+    println!("{}", release(&args.architecture.target(!args.no_neon)?)?.display());
     Ok(())
 }
 
 /// Builds the program as it is released, and returns its path.
 pub fn release(target: &Target) -> Result<PathBuf> {
-    let mut build = target.cargo("build");
     // Set for this package alone, so that its dependencies are shared with other release builds.
-    build.arg("--config=profile.release.package.lomos.strip=true");
-    shell::run(build.args(["--release", "--package=lomos"]))?;
+    build(target, &["--config=profile.release.package.lomos.strip=true"])
+}
+
+/// The same code, with the names of its functions.
+pub fn release_with_symbols(target: &Target) -> Result<PathBuf> {
+    build(target, &[])
+}
+
+fn build(target: &Target, options: &[&str]) -> Result<PathBuf> {
+    shell::run(target.cargo("build").args(options).args(["--release", "--package=lomos"]))?;
     target.program("release", "lomos")
 }

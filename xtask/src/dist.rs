@@ -7,13 +7,13 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
-use crate::target::Target;
+use crate::target::Architecture;
 use crate::{cross, shell};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const MAINTAINER: &str = "LoMoS <lomos@example.org>";
 
-/// Makes a tarball and a .deb for armhf and amd64, in target/dist
+/// Makes a tarball and a .deb for armhf and amd64, or for arm64, in target/dist
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cargo xtask dist armhf")]
 pub struct Args {
@@ -27,12 +27,6 @@ pub struct Args {
     maintainer: String,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Architecture {
-    Armhf,
-    Amd64,
-}
-
 pub fn run(args: &Args) -> Result<()> {
     shell::require(&[("dpkg-deb", "dpkg"), ("tar", "tar"), ("gzip", "gzip")])?;
     let both = vec![Architecture::Armhf, Architecture::Amd64];
@@ -43,14 +37,12 @@ pub fn run(args: &Args) -> Result<()> {
     write_manual(&manual)?;
 
     for architecture in args.architecture.map_or(both, |one| vec![one]) {
-        let (name, target) = match architecture {
-            Architecture::Armhf => ("armhf", Target::armv7(!args.no_neon)?),
-            Architecture::Amd64 => ("amd64", Target::amd64()?),
-        };
+        let name = architecture.name();
+        let program = cross::release(&architecture.target(!args.no_neon)?)?;
         let tree = work.join(name);
         let tarball = format!("lomos-{VERSION}-{name}.tar.gz");
         let deb = format!("lomos_{VERSION}_{name}.deb");
-        stage(&tree, &cross::release(&target)?, &target, Some(&manual))?;
+        stage(&tree, &program, architecture, Some(&manual))?;
         write_tarball(&tree, &work.join(&tarball))?;
         add_control_files(&tree, name, &args.maintainer)?;
         write_deb(&tree, "xz", &work.join(&deb))?;
@@ -62,14 +54,14 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(fs::remove_dir_all(work)?)
 }
 
-/// Packages an amd64 `program` in the scratch folder `work`, for a test. Returns the .deb's path.
+/// Packages a `program` in the scratch folder `work`, for a test. Returns the .deb's path.
 ///
 /// It is not compressed, and lacks the man pages and completions, which need a build of their own.
-pub fn test_deb(program: &Path, work: &Path) -> Result<PathBuf> {
-    let tree = work.join("amd64");
+pub fn test_deb(program: &Path, architecture: Architecture, work: &Path) -> Result<PathBuf> {
+    let tree = work.join(architecture.name());
     let deb = work.join("lomos.deb");
-    stage(&tree, program, &Target::amd64()?, None)?;
-    add_control_files(&tree, "amd64", MAINTAINER)?;
+    stage(&tree, program, architecture, None)?;
+    add_control_files(&tree, architecture.name(), MAINTAINER)?;
     write_deb(&tree, "none", &deb)?;
     Ok(deb)
 }
@@ -96,7 +88,12 @@ fn write_deb(tree: &Path, compression: &str, deb: &Path) -> Result<()> {
 }
 
 /// Lays out the files as they are installed. Those in `etc` are also in `debian/conffiles`.
-fn stage(tree: &Path, program: &Path, target: &Target, manual: Option<&Path>) -> Result<()> {
+fn stage(
+    tree: &Path,
+    program: &Path,
+    architecture: Architecture,
+    manual: Option<&Path>,
+) -> Result<()> {
     let source = |path| shell::root().join(path);
     for (from, to) in [
         (program.to_owned(), "usr/bin/lomos"),
@@ -116,16 +113,16 @@ fn stage(tree: &Path, program: &Path, target: &Target, manual: Option<&Path>) ->
     if let Some(manual) = manual {
         shell::run(Command::new("cp").arg("-R").arg(manual.join(".")).arg(tree.join("usr/share")))?;
     }
-    fs::write(tree.join("usr/share/doc/lomos/copyright"), copyright(target)?)?;
+    fs::write(tree.join("usr/share/doc/lomos/copyright"), copyright(architecture)?)?;
     // Whatever the umask was.
     shell::run(Command::new("chmod").args(["-R", "u=rwX,go=rX"]).arg(tree))
 }
 
 /// Our licence, and that of each crate which is linked in.
-fn copyright(target: &Target) -> Result<String> {
+fn copyright(architecture: Architecture) -> Result<String> {
     let mut tree = shell::cargo();
     tree.args(["tree", "--locked", "--package=lomos", "--edges=normal,no-proc-macro"]);
-    tree.args(["--prefix=none", "--format={p}: {l}", "--target", target.triple]);
+    tree.args(["--prefix=none", "--format={p}: {l}", "--target", architecture.triple()]);
     let listing = shell::output(&mut tree)?;
     let others = listing.lines().filter(|line| !line.starts_with("lomos"));
     let crates: BTreeSet<_> = others.map(|line| line.trim_end_matches(" (*)")).collect();

@@ -6,6 +6,7 @@ mod cross;
 mod dist;
 mod fuzz;
 mod mutate;
+mod pcap;
 mod service;
 mod shell;
 mod target;

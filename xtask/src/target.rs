@@ -11,9 +11,68 @@ use anyhow::{Context, Result, ensure};
 
 use crate::shell;
 
-/// The cross linker that `.cargo/config.toml` names, and its Debian packages.
-pub const ARM_GCC: (&str, &str) =
+/// The cross linkers that `.cargo/config.toml` names, and their Debian packages.
+pub const ARMV7_GCC: (&str, &str) =
     ("arm-linux-gnueabihf-gcc", "gcc-arm-linux-gnueabihf libc6-dev-armhf-cross");
+const AARCH64_GCC: (&str, &str) =
+    ("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu libc6-dev-arm64-cross");
+
+/// A kind of Linux machine, by Debian's name for it.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Architecture {
+    /// 32-bit ARM: armv7-unknown-linux-gnueabihf
+    Armhf,
+    /// 64-bit ARM: aarch64-unknown-linux-gnu
+    Arm64,
+    /// 64-bit x86: x86_64-unknown-linux-gnu
+    Amd64,
+}
+
+impl Architecture {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Armhf => "armhf",
+            Self::Arm64 => "arm64",
+            Self::Amd64 => "amd64",
+        }
+    }
+
+    pub fn triple(self) -> &'static str {
+        match self {
+            Self::Armhf => "armv7-unknown-linux-gnueabihf",
+            Self::Arm64 => "aarch64-unknown-linux-gnu",
+            Self::Amd64 => "x86_64-unknown-linux-gnu",
+        }
+    }
+
+    /// Only armhf heeds `neon`: on arm64 it is always there.
+    pub fn target(self, neon: bool) -> Result<Target> {
+        match self {
+            Self::Armhf => require_linker(self.triple(), ARMV7_GCC)?,
+            Self::Arm64 => require_linker(self.triple(), AARCH64_GCC)?,
+            Self::Amd64 => {}
+        }
+        let mut target = Target::new(self.triple(), "std,panic_abort,test")?;
+        if neon && matches!(self, Self::Armhf) {
+            target.flags.push("-Ctarget-feature=+neon".into());
+        }
+        Ok(target)
+    }
+}
+
+/// Fails unless `gcc` is there with its C library, or the environment names another linker.
+fn require_linker(triple: &str, (gcc, packages): (&str, &str)) -> Result<()> {
+    let variable = format!("CARGO_TARGET_{}_LINKER", triple.to_uppercase().replace('-', "_"));
+    if env::var_os(variable).is_none() {
+        shell::require(&[(gcc, packages)])?;
+        let start = shell::output(Command::new(gcc).arg("-print-file-name=crti.o"))?;
+        ensure!(
+            Path::new(start.trim()).is_absolute(),
+            "missing: the ARM C library. On Debian: apt-get install {packages}"
+        );
+    }
+    Ok(())
+}
 
 /// A target whose standard library is ready.
 pub struct Target {
@@ -24,26 +83,6 @@ pub struct Target {
 }
 
 impl Target {
-    /// 32-bit ARM Linux.
-    pub fn armv7(neon: bool) -> Result<Self> {
-        if env::var_os("CARGO_TARGET_ARMV7_UNKNOWN_LINUX_GNUEABIHF_LINKER").is_none() {
-            shell::require(&[ARM_GCC])?;
-            let start = shell::output(Command::new(ARM_GCC.0).arg("-print-file-name=crti.o"))?;
-            ensure!(
-                Path::new(start.trim()).is_absolute(),
-                "missing: the ARM C library. On Debian: apt-get install libc6-dev-armhf-cross"
-            );
-        }
-        let mut target = Self::new("armv7-unknown-linux-gnueabihf", "std,panic_abort,test")?;
-        target.flags.extend(neon.then(|| "-Ctarget-feature=+neon".into()));
-        Ok(target)
-    }
-
-    /// 64-bit x86 Linux.
-    pub fn amd64() -> Result<Self> {
-        Self::new("x86_64-unknown-linux-gnu", "std,panic_abort")
-    }
-
     /// A Cortex-M4F or M7F with no operating system.
     pub fn cortex_m4() -> Result<Self> {
         Self::new("thumbv7em-none-eabihf", "core,alloc")
@@ -90,22 +129,28 @@ impl Target {
 
 /// This machine's own target.
 pub fn host() -> Result<String> {
-    rustc("--print=host-tuple")
+    ask_rustc("--print=host-tuple")
+}
+
+/// The compiler, in the workspace's top folder.
+pub fn rustc() -> Command {
+    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
+    rustc.current_dir(shell::root());
+    rustc
 }
 
 /// What the compiler prints when given `argument`.
-fn rustc(argument: &str) -> Result<String> {
-    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
-    Ok(shell::output(rustc.current_dir(shell::root()).arg(argument))?.trim().into())
+fn ask_rustc(argument: &str) -> Result<String> {
+    Ok(shell::output(rustc().arg(argument))?.trim().into())
 }
 
 fn rustlib() -> Result<PathBuf> {
-    Ok(Path::new(&rustc("--print=sysroot")?).join("lib/rustlib"))
+    Ok(Path::new(&ask_rustc("--print=sysroot")?).join("lib/rustlib"))
 }
 
 /// The folder that holds a standard library for `triple`, which is built if need be.
 fn sysroot(triple: &str, crates: &str) -> Result<PathBuf> {
-    let version = rustc("--version")?;
+    let version = ask_rustc("--version")?;
     let version = version.split(' ').nth(1).context("rustc gives no version")?;
     let sysroot = shell::target_dir()?.join(format!("sysroot-{version}"));
     let libraries = sysroot.join("lib/rustlib").join(triple).join("lib");

@@ -1,74 +1,75 @@
-//! The core and the program on armv7 Linux, under qemu-user.
-//!
-//! All of it uses the dev profile, in which the hash and tree crates are optimised, so the tests
-//! and the program share their dependencies.
+//! The core and the packaged program on ARM Linux, under qemu-user.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::shell;
-use crate::target::{ARM_GCC, Target};
+use super::machine::{AARCH64, ARMV7, Machine};
+use super::neon;
+use crate::target::Target;
+use crate::{cross, dist, shell};
 
-const QEMU: (&str, &str) = ("qemu-arm", "qemu-user");
-const OBJDUMP: (&str, &str) = ("arm-linux-gnueabihf-objdump", "binutils-arm-linux-gnueabihf");
-/// A BeagleBoard's processor, and where Debian keeps the ARM C library.
-const QEMU_ARGS: [&str; 4] = ["-cpu", "cortex-a8", "-L", "/usr/arm-linux-gnueabihf"];
-/// One vectorised SHA-256 block has about 600 additions. Stray ones in other code are far fewer.
-const LEAST_VECTOR_ADDITIONS: usize = 300;
+/// Every key algorithm and every construction, at least once.
+const EXCHANGES: [(&str, &str); 3] =
+    [("p256", "auto"), ("ed25519", "tri-leaf"), ("ml-dsa-65", "winternitz")];
 
-pub fn check() -> Result<()> {
-    shell::require(&[ARM_GCC, QEMU, OBJDUMP])?;
-    let target = Target::armv7(true)?;
-    let runner = serde_json::json!([&[QEMU.0][..], &QEMU_ARGS].concat());
-    let mut test = target.cargo("test");
-    test.arg(format!("--config=target.{}.runner={runner}", target.triple));
-    shell::run(test.args(["--package=lomos-core", "--package=lomos-hash", "--tests"]))?;
-
-    shell::run(target.cargo("build").arg("--package=lomos"))?;
-    let on_arm = target.program("debug", "lomos")?;
-    let listing =
-        shell::output(Command::new(OBJDUMP.0).args(["-dC", "--no-show-raw-insn"]).arg(&on_arm))?;
-    let (count, function) = most_vector_additions(&listing);
-    ensure!(count >= LEAST_VECTOR_ADDITIONS, "the ARM hash kernel does not use NEON");
-    println!("NEON: {count} vector additions in {function}");
-
-    // This builds the program with the features that `cargo test` has built it with already.
-    shell::run(shell::cargo().args(["test", "--locked", "--no-run"]))?;
-    exchange(&on_arm, &shell::target_dir()?.join("debug/lomos"))
+/// Takes the release build of the program, which the instruction counts need anyway.
+pub fn check_armv7() -> Result<()> {
+    let target = ARMV7.target()?;
+    test_core(&ARMV7, &target)?;
+    check_program(&ARMV7, &cross::release_with_symbols(&target)?)
 }
 
-/// The function of lomos-hash with the most four-lane additions in a disassembly, and their number.
-fn most_vector_additions(listing: &str) -> (usize, &str) {
-    let functions = listing.split("\n\n").filter_map(|function| function.split_once(">:\n"));
-    functions
-        .filter_map(|(head, body)| {
-            Some((body.matches("vadd.i32\tq").count(), head.split_once('<')?.1))
-        })
-        .filter(|(_, name)| name.contains("lomos_hash::"))
-        .max()
-        .unwrap_or_default()
+/// Takes the dev build, which is quicker to make and has the hash and tree crates optimised too.
+pub fn check_aarch64() -> Result<()> {
+    let target = AARCH64.target()?;
+    test_core(&AARCH64, &target)?;
+    shell::run(target.cargo("build").arg("--package=lomos"))?;
+    check_program(&AARCH64, &target.program("debug", "lomos")?)
+}
+
+/// In the dev profile, so that arithmetic which overflows only on this machine is caught.
+fn test_core(machine: &Machine, target: &Target) -> Result<()> {
+    let runner = serde_json::json!(machine.runner);
+    let mut test = target.cargo("test");
+    test.arg(format!("--config=target.{}.runner={runner}", target.triple));
+    test.args(["--package=lomos-core", "--package=lomos-hash", "--all-features", "--tests"]);
+    shell::run(&mut test)
+}
+
+fn check_program(machine: &Machine, program: &Path) -> Result<()> {
+    neon::check(machine, program)?;
+    let folder = shell::target_dir()?.join("arm-exchange").join(machine.architecture.name());
+    shell::fresh_folder(&folder)?;
+    let on_arm = package_and_unpack(machine, program, &folder)?;
+    // This builds the program with the features that `cargo test` has built it with already.
+    shell::run(shell::cargo().args(["test", "--locked", "--no-run"]))?;
+    exchange(machine, &on_arm, &shell::target_dir()?.join("debug/lomos"), &folder)
+}
+
+/// Returns the path of the program that the machine's `.deb` would install.
+fn package_and_unpack(machine: &Machine, program: &Path, folder: &Path) -> Result<PathBuf> {
+    let deb = dist::test_deb(program, machine.architecture, folder)?;
+    let unpacked = folder.join("unpacked");
+    shell::run(Command::new("dpkg-deb").arg("--extract").arg(deb).arg(&unpacked))?;
+    Ok(unpacked.join("usr/bin/lomos"))
 }
 
 /// Each side makes a key and signs, and the other must get the original capture back.
-fn exchange(on_arm: &Path, on_host: &Path) -> Result<()> {
-    let folder = shell::target_dir()?.join("arm-exchange");
-    shell::fresh_folder(&folder)?;
+fn exchange(machine: &Machine, on_arm: &Path, on_host: &Path, folder: &Path) -> Result<()> {
+    let arm = machine.architecture.name();
     let lomos = |side: &str, arguments: &str| {
-        let mut command = Command::new(if side == "arm" { Path::new(QEMU.0) } else { on_host });
-        if side == "arm" {
-            command.args(QEMU_ARGS).arg(on_arm);
-        }
-        shell::output(command.current_dir(&folder).args(arguments.split(' ')))
+        let mut command = if side == arm { machine.qemu() } else { Command::new(on_host) };
+        command.args((side == arm).then_some(on_arm));
+        shell::output(command.current_dir(folder).args(arguments.split(' ')))
     };
     fs::copy(shell::root().join("vectors/captures/unsigned.pcap"), folder.join("in.pcap"))?;
     let original = fs::read(folder.join("in.pcap"))?;
-    let choices = [("p256", "auto"), ("ed25519", "tri-leaf"), ("ml-dsa-65", "winternitz")];
-    for (signer, verifier) in [("arm", "host"), ("host", "arm")] {
-        for (algorithm, construction) in choices {
-            let name = format!("{signer}-{algorithm}");
+    for (signer, verifier) in [(arm, "host"), ("host", arm)] {
+        for (algorithm, construction) in EXCHANGES {
+            let name = format!("{signer}-{construction}");
             lomos(signer, &format!("keygen {name} --algorithm {algorithm}"))?;
             let sign = format!("sign in.pcap --key {name}.key --construction {construction}");
             lomos(signer, &format!("{sign} -o {name}.pcap"))?;
@@ -80,18 +81,4 @@ fn exchange(on_arm: &Path, on_host: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::most_vector_additions;
-
-    #[test]
-    fn only_four_lane_additions_in_the_hash_crate_count() {
-        let listing = "\n\n0010 <lomos_hash::scalar>:\n 10:\tadd\tr0, r1\n 14:\tvadd.i32\td0, d1, d2\
-                       \n\n0020 <other::lanes>:\n 20:\tvadd.i32\tq0, q1, q2\n";
-        assert_eq!(most_vector_additions(listing).0, 0);
-        let listing = listing.replace("other", "lomos_hash");
-        assert_eq!(most_vector_additions(&listing), (1, "lomos_hash::lanes"));
-    }
 }

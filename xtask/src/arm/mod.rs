@@ -2,32 +2,45 @@
 //! emulator's speed says nothing about hardware.
 
 mod cortex_m4;
+mod counts;
 mod linux;
+mod machine;
+mod neon;
 
 use anyhow::Result;
+use clap::ValueEnum;
 
 /// Checks the ARM builds under qemu
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  cargo xtask arm cortex-m4")]
+#[command(
+    after_help = "Examples:\n  cargo xtask arm cortex-m4\n  cargo xtask arm counts --functions 10"
+)]
 pub struct Args {
     /// Check only this
     part: Option<Part>,
+    /// With each count, list this many of the functions that take the most instructions
+    #[arg(long, value_name = "NUMBER", default_value_t = 0)]
+    functions: usize,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Part {
     /// Build the libraries with no operating system, and measure a verify-only image
     CortexM4,
     /// Test the core on armv7, exchange signed captures with this machine, and look for NEON
     Linux,
+    /// The same on aarch64
+    Aarch64,
+    /// Count the armv7 instructions that sign and verify a Sampled Values frame
+    Counts,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    if args.part != Some(Part::Linux) {
-        cortex_m4::check()?;
-    }
-    if args.part != Some(Part::CortexM4) {
-        linux::check()?;
-    }
-    Ok(())
+    let parts = if args.part.is_some() { args.part.as_slice() } else { Part::value_variants() };
+    parts.iter().try_for_each(|part| match part {
+        Part::CortexM4 => cortex_m4::check(),
+        Part::Linux => linux::check_armv7(),
+        Part::Aarch64 => linux::check_aarch64(),
+        Part::Counts => counts::print(args.functions),
+    })
 }

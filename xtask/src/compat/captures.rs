@@ -3,7 +3,6 @@
 //! This reads captures and reports with none of the project's crates, so that a fault in those
 //! cannot hide itself.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, thread};
@@ -12,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::Release;
+use crate::pcap::{frames, is_record};
 use crate::shell;
 
 // What format 1 has, and so what every release can read.
@@ -21,9 +21,6 @@ const PLACEMENTS: [&str; 2] = ["inline", "detached"];
 
 /// A few messages each of GOOSE, SV, R-GOOSE, R-SV and C37.118.
 const EVERY_KIND: &str = "crates/lomos/tests/fixtures/v1/plain.pcap";
-
-const FILE_HEADER_LEN: usize = 24;
-const FRAME_HEADER_LEN: usize = 16;
 
 pub fn check(release: &Release, today: &Path) -> Result<()> {
     let released = release.build_program()?;
@@ -170,22 +167,4 @@ fn counts<'a>(report: &'a Value, total: &str) -> Result<Vec<(&'a Value, [u64; 4]
     };
     let rows = streams.and_then(|streams| streams.iter().map(row).collect());
     rows.with_context(|| format!("this report lacks the counts of its streams: {report}"))
-}
-
-/// Where each frame lies in a little-endian pcap file.
-fn frames(capture: &[u8]) -> Result<Vec<Range<usize>>> {
-    let mut frames = Vec::new();
-    let mut at = FILE_HEADER_LEN;
-    while let Some(&[a, b, c, d]) = capture.get(at + 8..at + 12) {
-        let start = at + FRAME_HEADER_LEN;
-        at = start + u32::from_le_bytes([a, b, c, d]) as usize;
-        frames.push(start..at);
-    }
-    ensure!(at == capture.len(), "a capture is cut off, or is no little-endian pcap");
-    Ok(frames)
-}
-
-/// Every record starts with this word, and no message in these captures has it.
-fn is_record(frame: &[u8]) -> bool {
-    frame.windows(5).take(100).any(|word| word == b"LoMoS")
 }

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use crate::target::Target;
+use crate::target::Architecture::Amd64;
 use crate::{cross, dist, shell};
 
 /// Installs, runs, upgrades and removes the amd64 .deb under systemd in qemu (needs root)
@@ -40,8 +40,8 @@ pub fn run(args: &Args) -> Result<()> {
 
     let deb = match (&args.deb, &args.program) {
         (Some(deb), _) => deb.clone(),
-        (None, Some(program)) => dist::test_deb(program, &work)?,
-        (None, None) => dist::test_deb(&cross::release(&Target::amd64()?)?, &work)?,
+        (None, Some(program)) => dist::test_deb(program, Amd64, &work)?,
+        (None, None) => dist::test_deb(&cross::release(&Amd64.target(false)?)?, Amd64, &work)?,
     };
     ensure!(deb.is_file(), "there is no file {}", deb.display());
     let system = disk::System::get(&folder.join("debian"))?;
