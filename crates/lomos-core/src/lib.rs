@@ -36,6 +36,9 @@
 //! | Proof | 48 bytes a bit, plus a path | 96 bytes a bit, plus a path | 580 bytes, plus 16 a level |
 //! | Storage | 128 bytes a leaf | 256 bytes a leaf | 9,008 bytes a slot |
 //!
+//! The `compact` feature adds `CompactKey`, whose proofs are Ed25519 signatures from precomputed
+//! tokens. They have 100 bytes, and a slot takes 96 bytes of storage.
+//!
 //! # What the caller must do
 //!
 //! - **Never let a tree's state go back.** Two messages on one leaf or slot allow forgeries. A tree

@@ -1,7 +1,7 @@
 //! Public points of the curve -x² + y² = 1 + d·x²·y².
 //!
-//! The addition is that of Hisil, Wong, Carter and Dawson, "Twisted Edwards Curves Revisited",
-//! section 3.1. It is complete: it holds for any two points, equal or of small order too.
+//! The addition is that of RFC 8032, section 5.1.4, with its letters. It is complete: it holds for
+//! any two points, equal or of small order too.
 
 use curve25519_dalek::EdwardsPoint;
 use curve25519_dalek::constants::EIGHT_TORSION;
@@ -72,6 +72,14 @@ impl Point {
         Self { x, y, z: Element::ONE, t: x * y }
     }
 
+    /// The point whose addend has the factor 1/2, or its negative.
+    pub(super) fn from_halved(addend: &Addend, negate: bool) -> Self {
+        let sign = usize::from(negate);
+        let sum = addend[sign].carry();
+        let difference = addend[1 - sign].carry();
+        Self::new(Affine { x: (sum - difference).carry(), y: (sum + difference).carry() })
+    }
+
     /// Whether these are its coordinates. Z is never zero, so they then lie on the curve.
     pub(super) fn is(&self, affine: &Affine) -> bool {
         self.x == affine.x * self.z && self.y == affine.y * self.z
@@ -92,8 +100,8 @@ impl Point {
     /// Adds or subtracts a point whose factor is 1/2, in seven multiplications.
     #[inline]
     pub(super) fn add_halved(&mut self, addend: &Addend, subtract: bool) {
-        // To negate a point is to exchange y + x with y - x, and f with g. The sign is random, so
-        // an index is quicker than a branch.
+        // With that factor, the formula's D is Z itself. To negate a point is to exchange y + x with
+        // y - x, and f with g. The sign is random, so it serves as an index and not in a branch.
         let sign = usize::from(subtract);
         let a = (self.y - self.x).times(&addend[1 - sign]);
         let b = (self.y + self.x).times(&addend[sign]);
@@ -103,9 +111,10 @@ impl Point {
         let f_and_g = [self.z - c, self.z + c];
         let f = &f_and_g[sign];
         let g = &f_and_g[1 - sign];
+        // T comes first because it need not wait for c.
+        self.t = e.times(&h);
         self.x = e.times(f);
         self.y = g.times(&h);
-        self.t = e.times(&h);
-        self.z = f.times(g);
+        self.z = g.times(f);
     }
 }

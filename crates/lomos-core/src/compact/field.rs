@@ -1,7 +1,8 @@
 //! Arithmetic modulo p = 2^255 - 19, on the verified code of `fiat-crypto`.
 //!
 //! Its proofs hold only for limbs within bounds, and the two types here keep to them: only an
-//! [`Element`] can be added to, and a [`Loose`] sum must be multiplied next. No secret comes here.
+//! [`Element`] can be added to, and a [`Loose`] sum must next be multiplied or carried.
+//! No secret comes here.
 
 use core::ops::{Add, Mul, Sub};
 
@@ -72,6 +73,11 @@ impl Element {
 
 impl Loose {
     pub(super) const ZERO: Self = Self(fiat::fiat_25519_loose_field_element([0; LIMBS]));
+
+    /// A word that takes a read of its first and last limb.
+    pub(super) fn ends(&self) -> usize {
+        (self.0[0] ^ self.0[LIMBS - 1]) as usize
+    }
 
     pub(super) fn carry(&self) -> Element {
         let mut out = Element::ZERO;

@@ -29,6 +29,38 @@ type Token = [[u8; 32]; 3];
 /// A token is the part of a signature that does not depend on the message, so a proof costs one
 /// hash and one multiplication of scalars. Two proofs from one token reveal the key. The storage
 /// holds every secret, and is wiped when the key is dropped. It needs the `compact` feature.
+///
+/// A proof is the slot (4 bytes, big-endian), an RFC 8032 signature of `"LoMoS"`, the byte 2, the
+/// slot and the message, and then the x coordinate of the signature's R. Unlike a tree's proof, it
+/// does not withstand a quantum computer.
+///
+/// ```
+/// use ed25519_dalek::{Signature, SigningKey};
+/// use getrandom::SysRng;
+/// use lomos_core::{BaseTable, CompactKey, KeyTable, Setup, TableEntry, VerifiedSetup};
+///
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let long_term = SigningKey::from_bytes(&[1; 32]);
+/// // The signer, ahead of time: 256 tokens, and a setup under its long-term key.
+/// let mut key = CompactKey::new(8, &mut SysRng)?;
+/// let mut record = [0; 256];
+/// let setup = Setup::new(b"bay 1").with(key.commitment());
+/// let record = setup.sign::<Signature>(&long_term, &mut record)?;
+///
+/// // The verifier, ahead of time: one base table for all keys, and a table for this one.
+/// let root = VerifiedSetup::check::<Signature>(record, &long_term.verifying_key())?.compact()?;
+/// let storage = |window| vec![TableEntry::EMPTY; TableEntry::count(window)];
+/// let base = BaseTable::new(8, storage(8))?;
+/// let table = KeyTable::new(&root, 6, storage(6))?;
+///
+/// // When the message comes. With no memory for tables, the root gives the same answers.
+/// let mut proof = [0; CompactKey::PROOF_LEN];
+/// let proof = key.prove(b"trip", &mut proof)?;
+/// assert_eq!(table.verify(&base, b"trip", proof), Ok(0));
+/// assert_eq!(root.verify(b"trip", proof), Ok(0));
+/// assert!(table.verify(&base, b"stay", proof).is_err());
+/// # Ok(()) }
+/// ```
 pub struct CompactKey<S: AsMut<[u8]> = Heap> {
     height: u8,
     public: [u8; 32],

@@ -147,6 +147,7 @@ impl<'a> Terms<'a> {
                 terms.len += 1;
             }
         }
+        terms.fetch();
         terms
     }
 
@@ -156,9 +157,62 @@ impl<'a> Terms<'a> {
         self.picks[..self.len].iter().map(|&pick| (&entries[pick as usize / 2].0, pick % 2 == 1))
     }
 
-    pub(super) fn add_to(&self, sum: &mut Point) {
-        for (addend, subtract) in self.iter() {
+    /// Reads a word from each cache line of each entry. The misses then overlap, where the additions
+    /// would wait for them one by one.
+    fn fetch(&self) {
+        let words = self.iter().flat_map(|(addend, _)| addend).map(Loose::ends);
+        core::hint::black_box(words.fold(0, |all, word| all ^ word));
+    }
+
+    /// The sum of these terms and the others.
+    pub(super) fn sum_with(&self, others: &Self) -> Point {
+        let mut terms = self.iter().chain(others.iter());
+        let Some((first, negate)) = terms.next() else { return Point::IDENTITY };
+        let mut sum = Point::from_halved(first, negate);
+        for (addend, subtract) in terms {
             sum.add_halved(addend, subtract);
+        }
+        sum
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    extern crate std;
+
+    use std::vec;
+
+    use curve25519_dalek::constants::EIGHT_TORSION;
+
+    use super::*;
+
+    /// The scalar that has `value` in every window, cut off at 252 bits.
+    fn repeated(value: u32, window: u8) -> Scalar {
+        let mut bytes = [0; 32];
+        for bit in 0..252 {
+            bytes[bit / 8] |= ((value >> (bit % usize::from(window))) as u8 & 1) << (bit % 8);
+        }
+        Scalar::from_bytes_mod_order(bytes)
+    }
+
+    // A signature cannot choose its scalars, so no proof would come upon these.
+    #[test]
+    fn extreme_digits_and_scalars_give_the_librarys_product() {
+        // With a part of order 8, a product by a merely congruent integer would differ.
+        let point = EdwardsPoint::mul_base(&Scalar::from(61_850_u32)) + EIGHT_TORSION[1];
+        for window in WINDOWS {
+            let storage = vec![TableEntry::EMPTY; TableEntry::count(window)];
+            let multiples = Multiples::new(&point, window, storage).unwrap();
+            let half = 1 << (window - 1);
+            let digits = [0, 1, half - 1, half, half + 1, 2 * half - 1];
+            // One less than zero is the largest scalar, and one more than the last is 2^252.
+            for scalar in digits.map(|value| repeated(value, window)) {
+                for scalar in [scalar - Scalar::ONE, scalar, scalar + Scalar::ONE] {
+                    let sum = multiples.terms(&Scalar::ZERO).sum_with(&multiples.terms(&scalar));
+                    assert!(sum.is(&Affine::of(&(point * scalar))), "{window}, {scalar:?}");
+                    assert!(!sum.is(&Affine::of(&(point * scalar + EIGHT_TORSION[4]))));
+                }
+            }
         }
     }
 }

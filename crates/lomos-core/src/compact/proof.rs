@@ -69,3 +69,18 @@ fn read_r(encoded: &[u8; 32], x: &[u8; 32]) -> Option<Affine> {
     // With p added, x would make a second proof, and y an R that other verifiers refuse.
     Some(Affine { x: Element::from_canonical(x)?, y: Element::from_canonical(&y)? })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    // Nobody knows the r of a point with so small a coordinate, so no signature can show this.
+    #[test]
+    fn a_coordinate_with_p_added_is_refused() {
+        let four = number(0, 4);
+        let p_plus_three = number(u128::MAX >> 1, u128::MAX - 15);
+        assert!(read_r(&number(0, 3), &four).is_some());
+        assert!(read_r(&p_plus_three, &four).is_none());
+        assert!(read_r(&number(0, 3), &p_plus_three).is_none());
+    }
+}

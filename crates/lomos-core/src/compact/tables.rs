@@ -5,7 +5,6 @@ use core::fmt;
 use curve25519_dalek::constants::ED25519_BASEPOINT_POINT;
 
 use super::CompactRoot;
-use super::curve::Point;
 use super::multiples::{Multiples, TableEntry};
 use super::proof::{Proof, challenge};
 use crate::Error;
@@ -24,6 +23,10 @@ impl<S: AsRef<[TableEntry]> + AsMut<[TableEntry]>> BaseTable<S> {
 }
 
 /// Multiples of one [`CompactRoot`]'s key, with which a proof is verified by additions alone.
+///
+/// Building an entry costs a little more than two additions, so a wider window pays only for a key
+/// with more slots. [`TableEntry`] lists the sizes, and [`CompactKey`](crate::CompactKey) has an
+/// example.
 pub struct KeyTable<S> {
     root: CompactRoot,
     multiples: Multiples<S>,
@@ -52,11 +55,8 @@ impl<S: AsRef<[TableEntry]> + AsMut<[TableEntry]>> KeyTable<S> {
         let of_base = base.0.terms(&proof.s);
         let h = challenge(proof.encoded_r, &self.root.key, proof.slot, message);
         let of_key = self.multiples.terms(&h);
-        let mut sum = Point::IDENTITY;
-        of_base.add_to(&mut sum);
-        of_key.add_to(&mut sum);
         // S·B - h·A must be R in both coordinates. With y alone, -R would pass, and any x.
-        if !sum.is(&proof.r) {
+        if !of_base.sum_with(&of_key).is(&proof.r) {
             return Err(Error::BadProof);
         }
         Ok(proof.slot)
