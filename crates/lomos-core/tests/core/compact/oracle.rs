@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use crypto_bigint::modular::ConstMontyForm;
 use crypto_bigint::{U256, const_monty_params};
-use curve25519_dalek::Scalar;
+use curve25519_dalek::constants::EIGHT_TORSION;
+use curve25519_dalek::{EdwardsPoint, Scalar};
 use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
 use lomos_core::{BaseTable, CompactRoot, Error, KeyTable, TableEntry, VerifiedSetup};
 use sha2::{Digest, Sha512};
@@ -47,7 +48,7 @@ pub fn signed_bytes(slot: u32, message: &[u8]) -> Vec<u8> {
 
 /// A signer that may claim any key, whatever its secret.
 pub struct Rogue {
-    pub secret: Scalar,
+    secret: Scalar,
     pub key: [u8; 32],
 }
 
@@ -59,6 +60,12 @@ impl Rogue {
         let s = r + Scalar::from_bytes_mod_order_wide(&digest.into()) * self.secret;
         [&slot.to_be_bytes()[..], &point, s.as_bytes(), &x].concat()
     }
+}
+
+/// A signer whose key has the point of small order number `torsion` added, and that key's verifiers.
+pub fn rogue(secret: Scalar, torsion: usize) -> (Rogue, Verifiers) {
+    let key = (EdwardsPoint::mul_base(&secret) + EIGHT_TORSION[torsion]).compress().0;
+    (Rogue { secret, key }, Verifiers::new(key, 4 + torsion as u8 % 5).unwrap())
 }
 
 /// The root from a well-signed setup that has any 32 bytes as its key.

@@ -8,7 +8,7 @@ use ed25519_dalek::{Signature, Verifier, VerifyingKey};
 use lomos_core::{CompactKey, Error};
 use rand_core::Rng;
 
-use super::oracle::{HEIGHT, Rogue, Verifiers, root_of, signed_bytes, x_of};
+use super::oracle::{HEIGHT, Verifiers, rogue, root_of, signed_bytes, x_of};
 use super::{prove, public_key};
 use crate::rng;
 
@@ -27,13 +27,6 @@ fn scalar(source: &mut impl Rng) -> Scalar {
     let mut wide = [0; 64];
     source.fill_bytes(&mut wide);
     Scalar::from_bytes_mod_order_wide(&wide)
-}
-
-/// A signer whose key has a point of small order added, and the verifiers of that key.
-fn rogue(seed: u64, torsion: usize) -> (Rogue, Verifiers) {
-    let secret = scalar(&mut rng(seed));
-    let key = (EdwardsPoint::mul_base(&secret) + EIGHT_TORSION[torsion]).compress().0;
-    (Rogue { secret, key }, Verifiers::new(key, 4 + torsion as u8 % 5).unwrap())
 }
 
 /// Every encoding with a y of p or more, and those with a sign on an x of zero.
@@ -80,7 +73,7 @@ fn a_key_of_small_order_off_the_curve_or_not_canonical_is_refused() {
 fn a_key_or_an_r_of_mixed_order_passes_just_where_the_equation_holds_with_no_cofactor() {
     let source = &mut rng(31);
     for key_torsion in 0..8 {
-        let (rogue, verifiers) = rogue(32, key_torsion);
+        let (rogue, verifiers) = rogue(scalar(&mut rng(32)), key_torsion);
         for (r_torsion, torsion) in EIGHT_TORSION.iter().enumerate() {
             let r = scalar(source);
             let point = (EdwardsPoint::mul_base(&r) + torsion).compress().0;
@@ -99,7 +92,7 @@ fn a_key_or_an_r_of_mixed_order_passes_just_where_the_equation_holds_with_no_cof
 
 #[test]
 fn an_r_of_small_order_is_refused_even_where_the_equation_holds() {
-    let (rogue, verifiers) = rogue(33, 1);
+    let (rogue, verifiers) = rogue(scalar(&mut rng(33)), 1);
     let lax = VerifyingKey::from_bytes(&rogue.key).unwrap();
     for point in EIGHT_TORSION.map(|point| point.compress().0) {
         let x = x_of(point).unwrap();
@@ -115,7 +108,7 @@ fn an_r_of_small_order_is_refused_even_where_the_equation_holds() {
 
 #[test]
 fn an_r_that_is_not_canonical_is_refused() {
-    let (rogue, verifiers) = rogue(34, 2);
+    let (rogue, verifiers) = rogue(scalar(&mut rng(34)), 2);
     for point in non_canonical_points() {
         let x = x_of(point).unwrap_or_default();
         // Where the point has order 1 or 4, the equation holds for one message in four.
@@ -147,7 +140,7 @@ fn a_signature_has_one_s() {
 
 #[test]
 fn even_the_signer_has_one_r_and_one_x_for_a_token() {
-    let (rogue, verifiers) = rogue(36, 0);
+    let (rogue, verifiers) = rogue(scalar(&mut rng(36)), 0);
     let source = &mut rng(37);
     for _ in 0..8 {
         let r = scalar(source);
