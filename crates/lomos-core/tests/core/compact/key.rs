@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::fs;
 use std::rc::Rc;
+use std::{fs, io};
 
 use curve25519_dalek::{EdwardsPoint, Scalar};
 use ed25519_dalek::SigningKey;
 use lomos_core::{CompactKey, Error, WinternitzTree};
+use rand_core::utils::next_word_via_fill;
 use rand_core::{Rng, TryCryptoRng, TryRng};
 use sha2::{Digest, Sha512};
 
@@ -120,25 +121,26 @@ fn a_renewed_key_built_in_steps_is_a_fresh_key() {
     }
 }
 
-struct NoEntropy;
+/// A generator that fails once it has given out its bytes.
+struct Finite<'a>(&'a [u8]);
 
-impl TryRng for NoEntropy {
-    type Error = std::fmt::Error;
+impl TryRng for Finite<'_> {
+    type Error = io::Error;
 
-    fn try_next_u32(&mut self) -> Result<u32, Self::Error> {
-        Err(std::fmt::Error)
+    fn try_fill_bytes(&mut self, out: &mut [u8]) -> io::Result<()> {
+        io::Read::read_exact(&mut self.0, out)
     }
 
-    fn try_next_u64(&mut self) -> Result<u64, Self::Error> {
-        Err(std::fmt::Error)
+    fn try_next_u32(&mut self) -> io::Result<u32> {
+        next_word_via_fill(self)
     }
 
-    fn try_fill_bytes(&mut self, _: &mut [u8]) -> Result<(), Self::Error> {
-        Err(std::fmt::Error)
+    fn try_next_u64(&mut self) -> io::Result<u64> {
+        next_word_via_fill(self)
     }
 }
 
-impl TryCryptoRng for NoEntropy {}
+impl TryCryptoRng for Finite<'_> {}
 
 #[test]
 fn a_key_needs_a_height_in_range_enough_storage_and_entropy() {
@@ -149,9 +151,10 @@ fn a_key_needs_a_height_in_range_enough_storage_and_entropy() {
     let needed = CompactKey::storage_len(16);
     let error = CompactKey::start(16, vec![0; needed - 1], &mut rng(9)).unwrap_err();
     assert_eq!(error, Error::ShortBuffer { needed });
-    assert_eq!(CompactKey::new(1, &mut NoEntropy).unwrap_err(), Error::Entropy);
-    let key = CompactKey::new(1, &mut rng(9)).unwrap();
-    assert_eq!(key.renew(&mut NoEntropy).unwrap_err(), Error::Entropy);
+    assert_eq!(CompactKey::new(1, &mut Finite(&[9; 31])).unwrap_err(), Error::Entropy);
+    let enough_for_one = &mut Finite(&[9; 32]);
+    let key = CompactKey::new(1, enough_for_one).unwrap();
+    assert_eq!(key.renew(enough_for_one).unwrap_err(), Error::Entropy);
 }
 
 /// Storage that shows what it held when the key last reached for it, or let go of it.
