@@ -85,6 +85,11 @@ impl Secret {
         &self.0.as_chunks().0[0]
     }
 
+    /// All of it, which keys the secret hashes of a fast tree.
+    pub(crate) fn whole(&self) -> &[u8; 32] {
+        &self.0
+    }
+
     /// Fills `out`, a multiple of 32 bytes, from block `first` of the role's secret stream.
     pub(crate) fn expand(&self, role: Role, first: usize, out: &mut [u8]) {
         let kernel = Kernel::current();

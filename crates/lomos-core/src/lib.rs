@@ -65,6 +65,7 @@ mod building;
 #[cfg(feature = "compact")]
 mod compact;
 mod error;
+mod fast;
 mod hashing;
 mod setup;
 mod storage;
@@ -76,6 +77,7 @@ pub use building::Building;
 #[cfg(feature = "compact")]
 pub use compact::{BaseTable, CompactKey, CompactRoot, KeyTable, TableEntry};
 pub use error::Error;
+pub use fast::{FastRoot, FastTree, KnownNodes};
 pub use setup::{Commitment, Setup, VerifiedSetup};
 pub use storage::Heap;
 pub use tri_leaf::{TriLeafRoot, TriLeafTree};

@@ -1,9 +1,9 @@
-//! SHA-256 over many short inputs at once.
+//! SHA-256 and BLAKE3 over many short inputs at once.
 //!
 //! This crate is an internal part of LoMoS. Its interface changes without notice.
 //!
-//! Every function computes plain SHA-256, so any other implementation can check its results.
-//! A [`Kernel`] is a way to run them that this CPU supports.
+//! Every function computes plain SHA-256 or keyed BLAKE3, so any other implementation can check
+//! its results. A [`Kernel`] is a way to run them that this CPU supports.
 //!
 //! ```
 //! use lomos_hash::{Addresses, Kernel};
@@ -16,14 +16,19 @@
 //! ```
 #![no_std]
 
-mod chains;
+mod blake3;
 mod kernel;
 mod lanes;
-mod midstate;
-mod rows;
-mod serial;
+mod sha256;
 
-pub use chains::{CHAIN_LEN, CHAINS, KeyPairs};
+pub use blake3::{Blake3, TreeKey};
 pub use kernel::{Kernel, Path};
-pub use midstate::Midstate;
-pub use rows::Addresses;
+pub use sha256::{Addresses, Midstate};
+
+/// The chains of one Winternitz key pair.
+pub const CHAINS: usize = 35;
+/// The values of one chain, from its secret start to its public end.
+pub const CHAIN_LEN: usize = 16;
+
+/// Every chain value of consecutive key pairs.
+pub type KeyPairs = [[[[u8; 16]; CHAIN_LEN]; CHAINS]];

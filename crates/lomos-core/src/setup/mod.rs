@@ -14,7 +14,7 @@ use self::commitment::Commitments;
 pub(crate) use self::commitment::Construction;
 #[cfg(feature = "compact")]
 pub(crate) use self::commitment::FORMAT_2_HEIGHTS;
-use crate::{Error, TriLeafRoot, WinternitzRoot};
+use crate::{Error, FastRoot, TriLeafRoot, WinternitzRoot};
 
 const DOMAIN: &[u8; 5] = b"LoMoS";
 const TYPE_SETUP: u8 = 1;
@@ -171,6 +171,14 @@ impl<'a> VerifiedSetup<'a> {
     /// [`Error::NoSuchTree`] if it has none.
     pub fn winternitz(&self) -> Result<WinternitzRoot, Error> {
         self.commitment(Construction::Winternitz)?.public().map(WinternitzRoot::new)
+    }
+
+    /// The root of the setup's fast tree.
+    ///
+    /// # Errors
+    /// [`Error::NoSuchTree`] if it has none.
+    pub fn fast(&self) -> Result<FastRoot, Error> {
+        FastRoot::of(self.commitment(Construction::Fast)?)
     }
 
     /// The setup's commitment of this construction. The signature covers the construction, so one

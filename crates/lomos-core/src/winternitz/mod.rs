@@ -1,57 +1,62 @@
-//! A tree of WOTS+ one-time keys: the XMSS tree of FIPS 205 SLH-DSA-SHA2-128s on layer 6, tree 0.
+//! A Merkle tree of Winternitz one-time keys, written once over its [`Hashes`].
+//!
+//! `sha256` makes it the tree of format 1, and `crate::fast` that of format 2. Both lay out a proof
+//! like this:
 //!
 //! ```text
 //! slot (4) | randomizer | 35 chain values | siblings, from the bottom level up
 //! ```
 
 mod root;
+mod sha256;
 mod tree;
 
 use core::ops::RangeInclusive;
 
-use lomos_hash::{CHAINS, Kernel};
+use lomos_hash::{CHAIN_LEN, CHAINS};
 pub use root::WinternitzRoot;
-pub use tree::WinternitzTree;
+pub use sha256::WinternitzTree;
+pub(crate) use tree::{Hashes, Slots, Tree, wrap_tree};
 
-use crate::hashing::{Public, truncate};
+use crate::Error;
 
 pub(crate) const HEIGHTS: RangeInclusive<u8> = 1..=16;
 
-type Hash = [u8; 16];
+pub(crate) type Hash = [u8; 16];
 
-const fn proof_len(height: u8) -> usize {
+pub(crate) const fn storage_len(height: u8) -> usize {
+    let slot = 16 * (CHAINS * CHAIN_LEN + 3);
+    if height < *HEIGHTS.start() || height > *HEIGHTS.end() { 0 } else { slot << height }
+}
+
+pub(crate) const fn proof_len(height: u8) -> usize {
     4 + 16 * (1 + CHAINS + height as usize)
 }
 
-/// How far along each chain a digest's signature lies: its nibbles, then those of its checksum.
-fn digits(digest: &Hash) -> [u8; CHAINS] {
-    let mut digits = [0; CHAINS];
-    for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(digest) {
-        *pair = [byte >> 4, byte & 15];
+/// A proof that has the right shape for its tree, and is not yet verified.
+pub(crate) struct Proof<'a> {
+    pub(crate) slot: u32,
+    pub(crate) randomizer: &'a Hash,
+    pub(crate) values: &'a [Hash; CHAINS],
+    /// One for each level of the tree.
+    pub(crate) siblings: &'a [Hash],
+}
+
+impl<'a> Proof<'a> {
+    #[inline]
+    pub(crate) fn read(height: u8, proof: &'a [u8]) -> Result<Self, Error> {
+        let (slot, rest) = proof.split_first_chunk().ok_or(Error::ProofLength)?;
+        let slot = u32::from_be_bytes(*slot);
+        // The sender chooses the slot, so it may lie outside the tree.
+        if slot >= 1 << height {
+            return Err(Error::OutOfRange);
+        }
+        // The signed height decides how far to climb, not the number of siblings sent.
+        if proof.len() != proof_len(height) {
+            return Err(Error::ProofLength);
+        }
+        let (randomizer, rest) = rest.as_chunks().0.split_first().ok_or(Error::ProofLength)?;
+        let (values, siblings) = rest.split_first_chunk().ok_or(Error::ProofLength)?;
+        Ok(Self { slot, randomizer, values, siblings })
     }
-    // Anyone can move along a chain and so raise a digit. That lowers the checksum, and nobody can
-    // move back along its chains.
-    let checksum: u16 = digits[..32].iter().map(|&digit| u16::from(15 - digit)).sum();
-    digits[32..].copy_from_slice(&[8, 4, 0].map(|shift| (checksum >> shift & 15) as u8));
-    digits
-}
-
-/// FIPS 205's compressed address: layer, tree, type and three words.
-fn address(kind: u8, words: [u32; 3]) -> [u8; 22] {
-    let mut address = [0; 22];
-    address[0] = 6;
-    address[9] = kind;
-    address[10..].copy_from_slice(words.map(u32::to_be_bytes).as_flattened());
-    address
-}
-
-/// The leaf of a slot: the hash of its chains' ends.
-fn leaf(tree: &Public<16>, slot: usize, ends: &[Hash; CHAINS]) -> Hash {
-    let address = address(1, [slot as u32, 0, 0]);
-    truncate(Kernel::current().hash_after(&tree.seeded, &[&address, ends.as_flattened()]))
-}
-
-fn parent(tree: &Public<16>, level: u8, index: usize, children: &[Hash; 2]) -> Hash {
-    let address = address(2, [0, level.into(), index as u32]);
-    truncate(Kernel::current().hash_after(&tree.seeded, &[&address, children.as_flattened()]))
 }

@@ -1,10 +1,11 @@
-//! The verifier's side.
+//! The verifier's side of the tree over SHA-256.
 
 use core::fmt;
 
 use lomos_hash::Kernel;
 
-use super::{digits, leaf, proof_len};
+use super::Proof;
+use super::sha256::{digits, leaf};
 use crate::hashing::Public;
 use crate::{Bits, Error};
 
@@ -26,19 +27,9 @@ impl WinternitzRoot {
     }
 
     fn verify_bits(&self, message: Bits<'_>, proof: &[u8]) -> Result<u32, Error> {
-        let (slot, rest) = proof.split_first_chunk().ok_or(Error::ProofLength)?;
-        let slot = u32::from_be_bytes(*slot);
+        let Proof { slot, randomizer, values, siblings } = Proof::read(self.0.height, proof)?;
         let index = slot as usize;
-        // The sender chooses the slot, so it may lie outside the tree.
-        if index >= self.0.size() {
-            return Err(Error::OutOfRange);
-        }
-        // The signed height decides how far to climb, not the number of siblings sent.
-        if proof.len() != proof_len(self.0.height) {
-            return Err(Error::ProofLength);
-        }
-        let (randomizer, rest) = rest.as_chunks().0.split_first().ok_or(Error::ProofLength)?;
-        let (&(mut values), siblings) = rest.split_first_chunk().ok_or(Error::ProofLength)?;
+        let mut values = *values;
 
         let digits = digits(&self.0.digest(randomizer, index, message));
         Kernel::current().finish_chains(&self.0.seeded, slot, &digits, &mut values);

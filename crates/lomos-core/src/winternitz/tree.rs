@@ -1,24 +1,45 @@
-//! The signer's side: building and proving.
+//! The signer's side, for either hash: building and proving.
 
-use core::fmt;
 use core::ops::Range;
 
-use lomos_hash::{CHAIN_LEN, CHAINS, Kernel, KeyPairs};
+use lomos_hash::{CHAIN_LEN, CHAINS, KeyPairs};
 use rand_core::TryCryptoRng;
 
-use super::{HEIGHTS, Hash, digits, leaf, parent, proof_len};
-use crate::building::Grow;
-use crate::hashing::{Public, Role, Secret};
-use crate::setup::Construction;
+use super::{HEIGHTS, Hash, proof_len, storage_len};
+use crate::hashing::{Public, Secret};
 use crate::storage::{Wiped, level_start};
-use crate::{Bits, Building, Commitment, Error, Heap};
+use crate::{Commitment, Error};
 
-/// A secret tree of `2^height` Winternitz one-time keys. A message of any length spends one.
-///
-/// It holds every chain value, so a proof is one digest and 35 reads. The storage is wiped when
-/// the tree is dropped.
-pub struct WinternitzTree<S: AsMut<[u8]> = Heap> {
-    public: Public<16>,
+/// The public part of a tree, and the hashes that it keys.
+pub(crate) trait Hashes {
+    type Message<'m>;
+    /// The blocks that are hashed for one slot and its leaf.
+    const LEAF_BLOCKS: usize;
+
+    /// Takes the height and the seed of a tree whose root is yet to be computed.
+    fn of(drawn: Public<16>) -> Self;
+    fn height(&self) -> u8;
+    fn crown(&mut self, root: Hash);
+    fn commitment(&self) -> Commitment;
+    fn grow_slots(&self, secret: &Secret, slots: Slots<'_>);
+    /// Computes the nodes of `level` from number `first` on.
+    fn grow_nodes(&self, level: u8, first: usize, children: &[[Hash; 2]], nodes: &mut [Hash]);
+    /// How far along each chain the proof of `message` lies. For two messages, each must have a
+    /// digit that is lower than the other's: anyone can move along a chain, but nobody back.
+    fn digits(&self, randomizer: &Hash, slot: usize, message: Self::Message<'_>) -> [u8; CHAINS];
+}
+
+/// Room for an even number of slots, from the even slot `first` on.
+pub(crate) struct Slots<'a> {
+    pub(crate) first: usize,
+    pub(crate) chains: &'a mut KeyPairs,
+    pub(crate) randomizers: &'a mut [Hash],
+    pub(crate) leaves: &'a mut [Hash],
+}
+
+/// A tree's secrets, and how many of its slots are spent.
+pub(crate) struct Tree<H, S: AsMut<[u8]>> {
+    public: H,
     secret: Secret,
     storage: Wiped<S>,
     slot: usize,
@@ -40,82 +61,59 @@ impl<'a> Parts<'a> {
     }
 }
 
-impl WinternitzTree {
-    /// The bytes of storage for a tree of this height, or 0 if the height is not 1 to 16.
-    pub const fn storage_len(height: u8) -> usize {
-        let slot = 16 * (CHAINS * CHAIN_LEN + 3);
-        if height < *HEIGHTS.start() || height > *HEIGHTS.end() { 0 } else { slot << height }
-    }
-
-    /// The length of every proof from a tree of this height.
-    pub const fn proof_len(height: u8) -> usize {
-        proof_len(height)
-    }
-
-    /// Builds a tree on the heap.
-    ///
-    /// # Errors
-    /// [`Error::Height`] or [`Error::Entropy`].
-    #[cfg(feature = "alloc")]
-    pub fn new(height: u8, rng: &mut (impl TryCryptoRng + ?Sized)) -> Result<Self, Error> {
-        Ok(Self::start(height, Heap::zeroed(Self::storage_len(height)), rng)?.finish())
-    }
-}
-
-impl<S: AsMut<[u8]>> WinternitzTree<S> {
-    /// Begins a tree in the first [`storage_len`](WinternitzTree::storage_len) bytes of `storage`.
-    ///
-    /// # Errors
-    /// [`Error::Height`], [`Error::ShortBuffer`] or [`Error::Entropy`].
-    pub fn start(
+impl<H: Hashes, S: AsMut<[u8]>> Tree<H, S> {
+    pub(crate) fn start(
         height: u8,
         storage: S,
         rng: &mut (impl TryCryptoRng + ?Sized),
-    ) -> Result<Building<Self>, Error> {
+    ) -> Result<Self, Error> {
         if !HEIGHTS.contains(&height) {
             return Err(Error::Height);
         }
-        let storage = Wiped::new(storage, WinternitzTree::storage_len(height))?;
-        let (secret, public) = Secret::draw(height, rng)?;
-        Ok(Building::new(Self { public, secret, storage, slot: 0 }))
+        Self::draw(height, Wiped::new(storage, storage_len(height))?, rng)
     }
 
-    /// Begins a new tree of the same height over this one, which saves wiping it.
-    ///
-    /// # Errors
-    /// [`Error::Entropy`].
-    pub fn renew(self, rng: &mut (impl TryCryptoRng + ?Sized)) -> Result<Building<Self>, Error> {
-        let (secret, public) = Secret::draw(self.public.height, rng)?;
-        Ok(Building::new(Self { public, secret, storage: self.storage, slot: 0 }))
+    pub(crate) fn renew(self, rng: &mut (impl TryCryptoRng + ?Sized)) -> Result<Self, Error> {
+        Self::draw(self.height(), self.storage, rng)
     }
 
-    /// What a [`Setup`](crate::Setup) signs for this tree.
-    pub fn commitment(&self) -> Commitment {
-        Commitment::of(Construction::Winternitz, &self.public)
+    fn draw(
+        height: u8,
+        storage: Wiped<S>,
+        rng: &mut (impl TryCryptoRng + ?Sized),
+    ) -> Result<Self, Error> {
+        let (secret, drawn) = Secret::draw(height, rng)?;
+        Ok(Self { public: H::of(drawn), secret, storage, slot: 0 })
     }
 
-    /// The slot of the next proof.
-    pub fn position(&self) -> u32 {
+    pub(crate) fn height(&self) -> u8 {
+        self.public.height()
+    }
+
+    fn size(&self) -> usize {
+        1 << self.height()
+    }
+
+    pub(crate) fn commitment(&self) -> Commitment {
+        self.public.commitment()
+    }
+
+    pub(crate) fn position(&self) -> u32 {
         self.slot as u32
     }
 
-    /// How many more messages the tree can prove.
-    pub fn remaining(&self) -> u32 {
-        (self.public.size() - self.slot) as u32
+    pub(crate) fn remaining(&self) -> u32 {
+        (self.size() - self.slot) as u32
     }
 
-    /// Proves `message`, and returns the proof, which is the start of `out`. It allocates nothing.
-    ///
-    /// # Errors
-    /// [`Error::Exhausted`] or [`Error::ShortBuffer`]. Neither spends a slot.
-    pub fn prove<'m, 'o>(
+    pub(crate) fn prove<'o>(
         &mut self,
-        message: impl Into<Bits<'m>>,
+        message: H::Message<'_>,
         out: &'o mut [u8],
     ) -> Result<&'o [u8], Error> {
         let slot = self.slot;
-        let size = self.public.size();
-        let needed = proof_len(self.public.height);
+        let size = self.size();
+        let needed = proof_len(self.public.height());
         if slot == size {
             return Err(Error::Exhausted);
         }
@@ -132,57 +130,73 @@ impl<S: AsMut<[u8]>> WinternitzTree<S> {
         for (level, sibling) in (0..).zip(siblings) {
             *sibling = tree.nodes[level_start(size, level) + ((slot >> level) ^ 1)];
         }
-        let digits = digits(&self.public.digest(&tree.randomizers[slot], slot, message.into()));
+        let digits = self.public.digits(&tree.randomizers[slot], slot, message);
         for ((value, chain), digit) in values.iter_mut().zip(&tree.chains[slot]).zip(digits) {
             *value = chain[usize::from(digit & 15)];
         }
         Ok(proof)
     }
-}
 
-impl<S: AsMut<[u8]>> Grow for WinternitzTree<S> {
-    const LEAF_BLOCKS: usize = CHAINS * CHAIN_LEN + 11;
-    const NODE_BLOCKS: usize = 1;
-    // Sixteen slots have a whole number of batches of chains at every lane count.
-    const LEAF_BATCH: usize = 16;
-
-    fn height(&self) -> u8 {
-        self.public.height
+    pub(crate) fn grow_leaves(&mut self, range: Range<usize>) {
+        let size = self.size();
+        let tree = Parts::of(self.storage.bytes(), size);
+        let slots = Slots {
+            first: range.start,
+            chains: &mut tree.chains[range.clone()],
+            randomizers: &mut tree.randomizers[range.clone()],
+            leaves: &mut tree.nodes[range],
+        };
+        self.public.grow_slots(&self.secret, slots);
     }
 
-    fn grow_leaves(&mut self, slots: Range<usize>) {
-        let tree = Parts::of(self.storage.bytes(), self.public.size());
-        let randomizers = tree.randomizers[slots.clone()].as_flattened_mut();
-        self.secret.expand(Role::NewRandomizer, slots.start / 2, randomizers);
-        let first = slots.start as u32;
-        let chains = &mut tree.chains[slots.clone()];
-        Kernel::current().grow_chains(&self.public.seeded, self.secret.half(), first, chains);
-        for (slot, chains) in slots.zip(&*chains) {
-            let ends = core::array::from_fn(|chain| chains[chain][CHAIN_LEN - 1]);
-            tree.nodes[slot] = leaf(&self.public, slot, &ends);
-        }
-    }
-
-    fn grow_nodes(&mut self, level: u8, nodes: Range<usize>) {
-        let size = self.public.size();
+    pub(crate) fn grow_nodes(&mut self, level: u8, range: Range<usize>) {
+        let size = self.size();
         let tree = Parts::of(self.storage.bytes(), size);
         let (below, above) = tree.nodes.split_at_mut(level_start(size, level));
         let pairs = below[level_start(size, level - 1)..].as_chunks().0;
-        for index in nodes {
-            above[index] = parent(&self.public, level, index, &pairs[index]);
+        self.public.grow_nodes(level, range.start, &pairs[range.clone()], &mut above[range]);
+    }
+
+    pub(crate) fn crown(&mut self, at: usize) {
+        let size = self.size();
+        self.public.crown(Parts::of(self.storage.bytes(), size).nodes[at]);
+    }
+}
+
+/// Implements `Grow` and `Debug` for a public type whose one field is a [`Tree`].
+macro_rules! wrap_tree {
+    ($name:ident, $hashes:ty) => {
+        impl<S: AsMut<[u8]>> $crate::building::Grow for $name<S> {
+            const LEAF_BLOCKS: usize = <$hashes>::LEAF_BLOCKS;
+            const NODE_BLOCKS: usize = 1;
+            // Sixteen slots have a whole number of batches of chains at every lane count.
+            const LEAF_BATCH: usize = 16;
+
+            fn height(&self) -> u8 {
+                self.0.height()
+            }
+
+            fn grow_leaves(&mut self, slots: core::ops::Range<usize>) {
+                self.0.grow_leaves(slots);
+            }
+
+            fn grow_nodes(&mut self, level: u8, nodes: core::ops::Range<usize>) {
+                self.0.grow_nodes(level, nodes);
+            }
+
+            fn crown(&mut self, at: usize) {
+                self.0.crown(at);
+            }
         }
-    }
 
-    fn crown(&mut self, at: usize) {
-        self.public.root = Parts::of(self.storage.bytes(), self.public.size()).nodes[at];
-    }
+        impl<S: AsMut<[u8]>> core::fmt::Debug for $name<S> {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                f.debug_struct(stringify!($name))
+                    .field("height", &self.0.height())
+                    .field("position", &self.0.position())
+                    .finish_non_exhaustive()
+            }
+        }
+    };
 }
-
-impl<S: AsMut<[u8]>> fmt::Debug for WinternitzTree<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("WinternitzTree")
-            .field("height", &self.public.height)
-            .field("position", &self.slot)
-            .finish_non_exhaustive()
-    }
-}
+pub(crate) use wrap_tree;

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "compact")]
 mod compact;
+mod fast;
 mod reference;
 mod setup;
 mod tri_leaf;

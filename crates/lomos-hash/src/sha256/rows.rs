@@ -2,7 +2,8 @@
 
 use core::ops::Range;
 
-use crate::lanes::{Lanes, MAX_LANES, Work};
+use super::lanes::{Lanes, Work};
+use crate::lanes::MAX_LANES;
 use crate::{Kernel, Midstate};
 
 /// The address of each row. Only the low 56 bits are hashed, most significant byte first.

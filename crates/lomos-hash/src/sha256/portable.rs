@@ -7,8 +7,8 @@
 use core::array::from_fn;
 use core::ops::Range;
 
-use super::rounds::{self, Word};
-use super::{Lanes, Work};
+use super::lanes::{Lanes, Work};
+use super::rounds::{self, Mix};
 
 /// Four lanes where the target has 128-bit vectors. The `neon` feature of 32-bit ARM is invisible
 /// to stable Rust, so any ARM with an operating system counts.
@@ -121,17 +121,7 @@ impl<const N: usize> Lanes for Portable<N> {
     }
 }
 
-impl Word for u32 {
-    #[inline(always)]
-    fn constant(self, value: u32) -> Self {
-        value
-    }
-
-    #[inline(always)]
-    fn add(self, other: Self) -> Self {
-        self.wrapping_add(other)
-    }
-
+impl Mix for u32 {
     #[inline(always)]
     fn big_sigma<const A: i32, const B: i32, const C: i32>(self) -> Self {
         self.rotate_right(A as u32) ^ self.rotate_right(B as u32) ^ self.rotate_right(C as u32)

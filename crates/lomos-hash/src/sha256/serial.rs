@@ -1,6 +1,6 @@
 //! SHA-256 of one input.
 
-use crate::lanes::rounds::INITIAL;
+use super::rounds::INITIAL;
 use crate::{Kernel, Midstate};
 
 impl Kernel {

@@ -5,9 +5,10 @@ use core::arch::x86_64::*;
 use core::mem::transmute;
 use core::ops::Range;
 
+use super::lanes::{Lanes, Work};
 use super::rounds::K;
-use super::vector::{SWAP_BYTES, intrinsics};
-use super::{Lanes, Work};
+use super::vector::SWAP_BYTES;
+use crate::lanes::vector::intrinsics;
 
 /// How many inputs are interleaved when there are enough.
 pub(crate) const WIDE: usize = 2;

@@ -1,5 +1,7 @@
 //! The SHA-256 compression function (FIPS 180-4), over one word or a vector of words.
 
+use crate::lanes::Word;
+
 pub(crate) const INITIAL: [u32; 8] = [
     0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19,
 ];
@@ -15,11 +17,8 @@ pub(crate) const K: [u32; 64] = [
     0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2,
 ];
 
-/// Arithmetic on a word of one or more lanes.
-pub(crate) trait Word: Copy {
-    /// `value` in every lane. It takes `self` because a vector shows that the CPU can make more.
-    fn constant(self, value: u32) -> Self;
-    fn add(self, other: Self) -> Self;
+/// The functions with which SHA-256 mixes words.
+pub(crate) trait Mix: Word {
     /// The three rotations to the right, XORed.
     fn big_sigma<const A: i32, const B: i32, const C: i32>(self) -> Self;
     /// Two rotations and a shift to the right, XORed.
@@ -30,7 +29,7 @@ pub(crate) trait Word: Copy {
 
 /// Straight-line code, so that constant words fold and a loop around it can be vectorised.
 #[inline(always)]
-pub(crate) fn compress<W: Word>(state: [W; 8], mut w: [W; 16]) -> [W; 8] {
+pub(crate) fn compress<W: Mix>(state: [W; 8], mut w: [W; 16]) -> [W; 8] {
     let [mut a, mut b, mut c, mut d, mut e, mut f, mut g, mut h] = state;
     macro_rules! round {
         ($t:expr, $a:ident $b:ident $c:ident $d:ident $e:ident $f:ident $g:ident $h:ident) => {

@@ -5,22 +5,15 @@
 
 use core::ops::Range;
 
-use crate::lanes::{Lanes, MAX_LANES, Work};
-use crate::{Kernel, Midstate};
-
-/// The chains of one key pair: 32 for the digest and 3 for its checksum.
-pub const CHAINS: usize = 35;
-/// The values of one chain, from its secret start to its public end.
-pub const CHAIN_LEN: usize = 16;
+use super::lanes::{Lanes, Work};
+use crate::lanes::MAX_LANES;
+use crate::lanes::schedule::Schedule;
+use crate::{CHAIN_LEN, CHAINS, Kernel, KeyPairs, Midstate};
 
 const LAYER: u32 = 6;
 const TYPE_HASH: u32 = 0;
 const TYPE_TREE: u32 = 2;
 const TYPE_PRF: u32 = 5;
-const LAST: usize = CHAIN_LEN - 1;
-
-/// Every chain value of consecutive key pairs.
-pub type KeyPairs = [[[[u8; 16]; CHAIN_LEN]; CHAINS]];
 
 impl Kernel {
     /// Computes every chain value of the key pairs from `first` on.
@@ -122,46 +115,20 @@ struct Finish<'a> {
 }
 
 impl Work for Finish<'_> {
-    /// Chains differ in length, so they are scheduled by McNaughton's wrap-around rule: laid end to
-    /// end and cut into one equal stretch a lane. A stretch is at least as long as any chain, so a
-    /// chain that is cut never runs in two lanes at once, and no schedule has fewer rounds.
     #[inline(always)]
     fn run<L: Lanes>(&mut self, lanes: L, _: Range<usize>) {
-        // An entry is a chain in its high byte and a step in its low one. Idle lanes work on a
-        // spare chain. Sizes are powers of two so that masks bound the indices.
-        const IDLE: u16 = (CHAINS as u16) << 8;
-        let mut schedule = [IDLE; 1024];
+        // Idle lanes work on a spare chain. The size is a power of two so that a mask bounds indices.
         let mut values = [[0; 16]; 64];
         values[..CHAINS].copy_from_slice(self.values);
-
-        let total: usize = self.digits.iter().map(|digit| LAST - usize::from(digit & 15)).sum();
-        let rounds = total.div_ceil(L::COUNT).max(LAST);
-        let mut lay = |at: usize, entry: usize| {
-            for (slot, step) in schedule[at..at + CHAIN_LEN].iter_mut().zip(0..) {
-                *slot = entry as u16 + step;
-            }
-        };
-        let mut start = 0;
-        let mut cut = rounds;
-        for (chain, digit) in self.digits.iter().enumerate() {
-            let digit = usize::from(digit & 15);
-            let end = start + LAST - digit;
-            // The part past the cut opens the next lane, so it takes the chain's first steps.
-            // Whatever is laid past `end` is overwritten.
-            let past = end.saturating_sub(cut);
-            lay(start, (chain << 8) + digit + past);
-            lay(end - past, (chain << 8) + digit);
-            cut += if end >= cut { rounds } else { 0 };
-            start = end;
-        }
-        lay(total, IDLE.into());
+        let mut schedule = Schedule::IDLE;
+        let rounds = schedule.plan(self.digits, L::COUNT);
 
         let seed = lanes.state(self.seed);
         let address = lanes.splat(address(TYPE_HASH, self.key_pair));
         for round in 0..rounds {
             let mut entries = [0; MAX_LANES];
             for (lane, entry) in entries[..L::COUNT].iter_mut().enumerate() {
-                *entry = u32::from(schedule[(lane * rounds + round) % 1024]);
+                *entry = schedule.entry(lane * rounds + round);
             }
             let chain = |lane: usize| (entries[lane] >> 8) as usize % 64;
             let position =
