@@ -219,6 +219,10 @@ pub struct SubscriberConfig {
     pub anchor_life: Duration,
     /// Whether to keep what [`Verified::evidence`](crate::Verified::evidence) needs.
     pub keep_evidence: bool,
+    /// The most bytes of the tables that make [`Construction::Compact`] quick to verify: 100 MB by
+    /// default. Trips, samples and synchrophasors have a third each. A setup that finds no room is
+    /// verified with no table, several times more slowly.
+    pub table_memory: usize,
     /// For a caller with queues of its own. With `None`, the default, nothing is shed.
     pub queueing: Option<Queueing>,
 }
@@ -233,6 +237,7 @@ impl Default for SubscriberConfig {
             max_delay: Duration::from_secs(1),
             anchor_life: Duration::from_secs(24 * 3600),
             keep_evidence: false,
+            table_memory: 100_000_000,
             queueing: None,
         }
     }

@@ -1,9 +1,9 @@
 //! What signing a stream takes of a link and of memory, for planning before any frame is sent.
 
-use lomos_goose::{Destination, StreamId};
+use lomos_goose::{Destination, Kind, StreamId};
 
 use crate::construction::{Profile, Shape};
-use crate::wire::{self, DetachedProof, MAX_INLINE_HEADER};
+use crate::wire::{self, DetachedProof, Proof};
 use crate::{Network, Placement, Signing, SubscriberConfig};
 
 /// What a frame takes of a link beyond its length: preamble, frame check sequence and gap.
@@ -22,9 +22,10 @@ impl Signing {
     /// It is an estimate for a busy stream, whose trees are the tallest, at the default MTU.
     pub fn link_bytes(&self, stream: &StreamId, frame_len: usize) -> usize {
         let mtu = Network::default().mtu;
-        let largest = Profile::SAMPLED_VALUES;
+        let largest = Profile::of(Kind::Sv, self.construction);
         let shape = Shape::new(self.construction, &largest, largest.greatest_size, false);
-        let extension = PREFIX + MAX_INLINE_HEADER + shape.digest_proof_len();
+        let form = shape.digest_form();
+        let extension = PREFIX + Proof::inline_header_len(form) + shape.digest_proof_len();
         let is_inline = self.placement == Placement::Inline
             && !stream.kind().is_routed()
             && frame_len + extension <= ETHERNET_HEADER + mtu;
@@ -32,7 +33,7 @@ impl Signing {
             true => extension,
             false => record_bytes(
                 stream,
-                DetachedProof::header_len(stream) + shape.digest_proof_len(),
+                DetachedProof::header_len(stream, form) + shape.digest_proof_len(),
                 mtu,
             ),
         };
@@ -41,7 +42,7 @@ impl Signing {
 
     /// The bytes of trees to plan for, if the stream sends this many frames a second.
     pub fn tree_bytes(&self, stream: &StreamId, rate: f64) -> usize {
-        let profile = Profile::of(stream.kind());
+        let profile = Profile::of(stream.kind(), self.construction);
         profile.planned_bytes.unwrap_or_else(|| {
             let size = profile.size_for((rate * profile.duration.as_secs_f64()) as u64);
             let has_short_messages = self.has_short_messages(stream.kind());
@@ -71,7 +72,7 @@ fn record_bytes(stream: &StreamId, record_len: usize, mtu: usize) -> usize {
 
 impl SubscriberConfig {
     /// The bytes to plan for in a subscriber of this many streams. It needs far less until a flood
-    /// fills its bounded queues.
+    /// fills its bounded queues. Compact streams add up to [`table_memory`](Self::table_memory).
     pub const fn planned_bytes(streams: usize) -> usize {
         /// Held frames, fragments, queued checks and invented streams.
         const SHARED: usize = 16_000_000;
@@ -86,21 +87,23 @@ mod tests {
     use core::net::Ipv4Addr;
 
     use getrandom::SysRng;
-    use lomos_goose::Kind;
     use lomos_traffic::{Protocol, ethernet, ip, phasor, sv};
 
     use super::*;
     use crate::fixtures::{message, signing_key};
     use crate::{Construction, Instant, Output, Publisher, PublisherConfig};
 
-    /// The link bytes for each frame, and the greatest memory, in a second of a real publisher.
+    /// The link bytes for each frame, and the greatest memory, of a real publisher once its setups
+    /// have grown.
     fn measure(frame: &[u8], signing: Signing, rate: usize) -> (usize, usize) {
         let mut config = PublisherConfig::new(signing_key(1));
         config.unlisted = Some(signing);
         let mut publisher = Publisher::new(config, Instant::from_nanos(0), &mut SysRng).unwrap();
         let mut link_bytes = 0;
         let mut tree_bytes = 0;
-        for index in 0..rate {
+        let seconds = if signing.construction == Construction::Compact { 12 } else { 1 };
+        let frames = seconds * rate;
+        for index in 0..frames {
             let now = Instant::from_nanos(index as i64 * 1_000_000_000 / rate as i64);
             let sink = &mut |output: Output<'_>| {
                 if let Output::Forward { frame, .. } | Output::Record { frame, .. } = output {
@@ -111,7 +114,7 @@ mod tests {
             publisher.run_jobs(now, &mut SysRng, sink);
             tree_bytes = tree_bytes.max(publisher.streams(now).next().unwrap().tree_bytes);
         }
-        (link_bytes / rate, tree_bytes)
+        (link_bytes / frames, tree_bytes)
     }
 
     #[test]

@@ -6,12 +6,12 @@ use alloc::vec::Vec;
 use ed25519_dalek::Signature;
 use getrandom::SysRng;
 use lomos_core::{Setup, VerifiedSetup};
-use lomos_goose::{Frame, Message, Ports, StreamId};
+use lomos_goose::{Frame, Kind, Message, Ports, StreamId};
 use lomos_traffic::{Protocol, ethernet, goose};
 
-use crate::construction::{GrowingTrees, Roots, Shape, Trees};
+use crate::construction::{GrowingTrees, Roots, Shape, TableMemory, Trees};
 use crate::time::RunTime;
-use crate::wire::{Challenge, SetupContext, Ticket};
+use crate::wire::{Challenge, SetupContext, Ticket, Ticks};
 use crate::{Alarm, Claim, Instant, KeyId, Output, Reason, SigningKey, VerifyingKey};
 
 pub(crate) const RUN: [u8; 8] = *b"this run";
@@ -98,21 +98,29 @@ pub(crate) fn setup_context() -> SetupContext {
         created: RunTime(0),
         wall_time: 0,
         lifetime: 64_000_000,
-        tick_len: 250_000,
-        tick_bits: 8,
+        ticks: Some(Ticks { len: 250_000, bits: 8 }),
         ticket: Ticket([0; 16]),
         next_stub: [0; 16],
         baseline: None,
     }
 }
 
-pub(crate) fn trees_and_roots(shape: Shape) -> (Trees, Roots) {
-    let trees = GrowingTrees::start(shape, None, &mut SysRng).unwrap().finish();
+pub(crate) fn trees(shape: Shape) -> Trees {
+    GrowingTrees::start(shape, None, &mut SysRng).unwrap().finish()
+}
+
+pub(crate) fn roots_of(trees: &Trees, kind: Kind, memory: &mut TableMemory) -> Roots {
     let key = private_key(1);
     let buffer = &mut [0; 512];
     let record = trees.commit(Setup::new(b"")).sign::<Signature>(&key, buffer).unwrap();
-    let roots =
-        Roots::of(&VerifiedSetup::check::<Signature>(record, &key.verifying_key()).unwrap());
+    let setup = VerifiedSetup::check::<Signature>(record, &key.verifying_key()).unwrap();
+    Roots::of(&setup, kind, memory)
+}
+
+/// A compact key's roots have no tables.
+pub(crate) fn trees_and_roots(shape: Shape) -> (Trees, Roots) {
+    let trees = trees(shape);
+    let roots = roots_of(&trees, Kind::Goose, &mut TableMemory::default());
     (trees, roots)
 }
 

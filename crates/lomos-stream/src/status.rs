@@ -18,7 +18,11 @@ pub struct Counts {
     pub tri_leaf: u64,
     /// Messages signed, or verified, with a Winternitz proof.
     pub winternitz: u64,
-    /// How many of both had a detached proof.
+    /// Messages signed, or verified, with a fast proof.
+    pub fast: u64,
+    /// Messages signed, or verified, with a compact proof.
+    pub compact: u64,
+    /// How many of all these had a detached proof.
     pub detached: u64,
     /// Messages forwarded unsigned or unchecked, as the configuration or test mode allows.
     pub passed: u64,
@@ -42,6 +46,8 @@ impl Counts {
         match kind {
             ProofKind::TriLeaf => self.tri_leaf,
             ProofKind::Winternitz => self.winternitz,
+            ProofKind::Fast => self.fast,
+            ProofKind::Compact => self.compact,
         }
     }
 
@@ -56,6 +62,8 @@ impl Counts {
                 match form.kind() {
                     ProofKind::TriLeaf => self.tri_leaf += 1,
                     ProofKind::Winternitz => self.winternitz += 1,
+                    ProofKind::Fast => self.fast += 1,
+                    ProofKind::Compact => self.compact += 1,
                 }
                 self.detached += u64::from(detached);
             }

@@ -7,9 +7,12 @@
 //! | `shape` | which trees a setup has and how tall, their memory, and the length of their proofs |
 //! | `trees` | building them, and proving with them |
 //! | `roots` | verifying |
+//! | `tables` | the tables that make `compact` quick to verify, and the limit on their memory |
 //! | `statement` | what a proof signs |
 //! | `stamp` | the wire codes, and the fields of a proof's header that depend on them |
 //! | `position` | the order of proofs |
+//!
+//! A compact key with its tokens counts as a tree here: it is built ahead, and a proof spends a slot.
 //!
 //! Every `match` on one of these enums names each variant, so the compiler asks for a new one's
 //! arms. Tests go through each construction in turn, and so catch the few places that are no
@@ -38,16 +41,18 @@ mod roots;
 mod shape;
 mod stamp;
 mod statement;
+mod tables;
 mod trees;
 
 use core::fmt;
 
 pub(crate) use self::position::{Position, Span};
-pub(crate) use self::roots::Roots;
+pub(crate) use self::roots::{Memo, Roots};
 pub(crate) use self::shape::{Profile, Shape};
 pub use self::stamp::Form;
 pub(crate) use self::stamp::{Stamp, StampedTime};
 pub(crate) use self::statement::{ShortMessage, Statement};
+pub(crate) use self::tables::TableMemory;
 pub(crate) use self::trees::{GrowingTrees, Trees};
 
 /// The width of a Tri-leaf tree's hashes on the wire, in bytes.
@@ -65,6 +70,11 @@ listed_enum! {
         TriLeaf,
         /// Winternitz for every frame.
         Winternitz,
+        /// A Winternitz tree over BLAKE3: the least CPU. Verifiers must know format 2.
+        Fast,
+        /// Ed25519 from precomputed tokens: the fewest bytes, but not post-quantum. Verifiers must
+        /// know format 2.
+        Compact,
     }
     pub const ALL;
 }
@@ -76,6 +86,8 @@ impl Construction {
             Self::Auto => "auto",
             Self::TriLeaf => "tri-leaf",
             Self::Winternitz => "winternitz",
+            Self::Fast => "fast",
+            Self::Compact => "compact",
         }
     }
 
@@ -85,6 +97,8 @@ impl Construction {
             Self::Auto => "Tri-leaf for GOOSE retransmissions, Winternitz for the rest",
             Self::TriLeaf => "The paper's scheme alone",
             Self::Winternitz => "Winternitz for every frame",
+            Self::Fast => "Winternitz over BLAKE3, for the least CPU (format 2)",
+            Self::Compact => "Ed25519 from tokens, for the fewest bytes (format 2)",
         }
     }
 
@@ -92,7 +106,7 @@ impl Construction {
     pub(crate) fn has_short_messages(self) -> bool {
         match self {
             Self::Auto | Self::TriLeaf => true,
-            Self::Winternitz => false,
+            Self::Winternitz | Self::Fast | Self::Compact => false,
         }
     }
 }
@@ -110,8 +124,12 @@ listed_enum! {
     pub enum ProofKind {
         /// From a Tri-leaf tree, of a short message or a digest.
         TriLeaf,
-        /// From a Winternitz tree.
+        /// From a Winternitz tree over SHA-256.
         Winternitz,
+        /// From a Winternitz tree over BLAKE3.
+        Fast,
+        /// An Ed25519 signature from a token.
+        Compact,
     }
     pub const ALL;
 }
@@ -122,6 +140,8 @@ impl ProofKind {
         match self {
             Self::TriLeaf => "tri_leaf",
             Self::Winternitz => "winternitz",
+            Self::Fast => "fast",
+            Self::Compact => "compact",
         }
     }
 }
@@ -131,6 +151,8 @@ impl fmt::Display for ProofKind {
         f.pad(match self {
             Self::TriLeaf => "Tri-leaf",
             Self::Winternitz => "Winternitz",
+            Self::Fast => "fast",
+            Self::Compact => "compact",
         })
     }
 }

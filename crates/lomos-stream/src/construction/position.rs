@@ -13,7 +13,7 @@ pub(crate) struct Position {
 pub(super) struct Place {
     /// The leaf of its Tri-leaf tree, or 0 if it has none.
     pub(super) offset: u32,
-    /// The slot of its Winternitz tree, or 0 if it has none.
+    /// The slot of its Winternitz tree, fast tree or compact key, or 0 if it has none.
     pub(super) slot: u32,
 }
 

@@ -1,29 +1,60 @@
 //! A verifier's view of a setup's trees.
 
-use lomos_core::{TriLeafRoot, VerifiedSetup, WinternitzRoot};
+use alloc::boxed::Box;
+
+use lomos_core::{FastRoot, KnownNodes, TriLeafRoot, VerifiedSetup, WinternitzRoot};
+use lomos_goose::Kind;
 
 use super::HASH_LEN;
 use super::position::{Place, Position, Span};
 use super::stamp::Stamp;
-use super::statement::{Statement, digest_message};
+use super::statement::{Statement, digest_message, format_2_message};
+use super::tables::{CompactVerifier, TableMemory};
 
 /// The roots that a setup signs. Only a verified setup gives any.
 pub(crate) enum Roots {
     TriLeaf(TriLeafRoot<HASH_LEN>),
     Winternitz(WinternitzRoot),
     Both(TriLeafRoot<HASH_LEN>, WinternitzRoot),
+    Fast(FastRoot),
+    Compact(Box<CompactVerifier>),
     /// The setup has no tree that a stream can use, so no proof verifies under it.
     None,
 }
 
+/// What one stream's last proof has shown, which saves hashing in its next. It changes no verdict.
+#[derive(Default)]
+pub(crate) struct Memo(Option<Box<KnownNodes>>);
+
+impl Memo {
+    /// Makes room if these roots can use it, so that the frame path need not allocate.
+    pub(crate) fn prepare_for(&mut self, roots: &Roots) {
+        if let Roots::Fast(_) = roots {
+            self.0.get_or_insert_default();
+        }
+    }
+}
+
 impl Roots {
-    pub(crate) fn of(setup: &VerifiedSetup<'_>) -> Self {
+    /// This is slow for a compact key, whose table it builds if its `kind` of stream has the memory.
+    pub(crate) fn of(setup: &VerifiedSetup<'_>, kind: Kind, memory: &mut TableMemory) -> Self {
+        if let Ok(root) = setup.fast() {
+            return Self::Fast(root);
+        }
+        if let Ok(root) = setup.compact() {
+            return Self::Compact(Box::new(CompactVerifier::new(root, kind, memory)));
+        }
         match (setup.tri_leaf(), setup.winternitz()) {
             (Ok(first), Ok(second)) => Self::Both(first, second),
             (Ok(root), Err(_)) => Self::TriLeaf(root),
             (Err(_), Ok(root)) => Self::Winternitz(root),
             (Err(_), Err(_)) => Self::None,
         }
+    }
+
+    /// Whether it may hold a table, and so should not be kept for longer than it is of use.
+    pub(crate) fn is_large(&self) -> bool {
+        matches!(self, Self::Compact(_))
     }
 
     /// Checks a tree's `proof` of `statement`, and says where in setup number `setup` it lies.
@@ -34,8 +65,14 @@ impl Roots {
         stamp: Stamp,
         statement: &Statement,
         proof: &[u8],
+        memo: &mut Memo,
     ) -> Option<Span> {
         let at = |offset, slot| Position { setup, place: Place { offset, slot } };
+        let one_slot = |offset, slot: u32| Span {
+            start: at(offset, slot),
+            end: at(offset, slot + 1),
+            signs_slot: true,
+        };
         let place_in_own_tree = u32::from_be_bytes(*proof.first_chunk()?);
         match (stamp, statement) {
             (Stamp::TriLeafShort { .. }, Statement::Short(short)) => {
@@ -52,24 +89,45 @@ impl Roots {
                 let start = at(offset, place_in_own_tree);
                 let message = digest_message(frame_hash, *elapsed, start.place);
                 let slot = self.winternitz()?.verify(&message, proof).ok()?;
-                Some(Span { start, end: at(offset, slot + 1), signs_slot: true })
+                Some(one_slot(offset, slot))
+            }
+            // The setup says which construction verifies. A proof that claims another is refused.
+            (Stamp::Fast { .. }, Statement::Digest { frame_hash, elapsed }) => {
+                let Self::Fast(root) = self else { return None };
+                let message = format_2_message(frame_hash, *elapsed);
+                let slot = match &mut memo.0 {
+                    Some(known) => root.verify_with(known, &message, proof),
+                    None => root.verify(&message, proof),
+                };
+                Some(one_slot(0, slot.ok()?))
+            }
+            (Stamp::Compact { .. }, Statement::Digest { frame_hash, elapsed }) => {
+                let Self::Compact(verifier) = self else { return None };
+                let slot = verifier.verify(&format_2_message(frame_hash, *elapsed), proof);
+                Some(one_slot(0, slot.ok()?))
             }
             (Stamp::TriLeafShort { .. }, Statement::Digest { .. })
-            | (Stamp::TriLeafDigest { .. } | Stamp::Winternitz { .. }, Statement::Short(_)) => None,
+            | (
+                Stamp::TriLeafDigest { .. }
+                | Stamp::Winternitz { .. }
+                | Stamp::Fast { .. }
+                | Stamp::Compact { .. },
+                Statement::Short(_),
+            ) => None,
         }
     }
 
     fn tri_leaf(&self) -> Option<&TriLeafRoot<HASH_LEN>> {
         match self {
             Self::TriLeaf(root) | Self::Both(root, _) => Some(root),
-            Self::Winternitz(_) | Self::None => None,
+            Self::Winternitz(_) | Self::Fast(_) | Self::Compact(_) | Self::None => None,
         }
     }
 
     fn winternitz(&self) -> Option<&WinternitzRoot> {
         match self {
             Self::Winternitz(root) | Self::Both(_, root) => Some(root),
-            Self::TriLeaf(_) | Self::None => None,
+            Self::TriLeaf(_) | Self::Fast(_) | Self::Compact(_) | Self::None => None,
         }
     }
 }
@@ -77,8 +135,6 @@ impl Roots {
 #[cfg(test)]
 mod tests {
     use alloc::vec;
-
-    use lomos_goose::Kind;
 
     use super::*;
     use crate::construction::{Construction, Profile, Shape, ShortMessage};
@@ -90,8 +146,11 @@ mod tests {
         let short = |difference| Statement::Short(ShortMessage::new(3, 8, difference).unwrap());
         for &construction in Construction::ALL {
             let has_short = construction.has_short_messages();
-            let shape = Shape::new(construction, &Profile::of(Kind::Goose), 5, has_short);
+            let profile = Profile::of(Kind::Goose, construction);
+            let shape = Shape::new(construction, &profile, 5, has_short);
             let (mut trees, roots) = trees_and_roots(shape);
+            let memo = &mut Memo::default();
+            memo.prepare_for(&roots);
             let mut statements = vec![[digest(1), digest(2)]];
             statements.extend(has_short.then(|| [short(1), short(2)]));
             statements.push([digest(3), short(1)]);
@@ -106,13 +165,13 @@ mod tests {
                 let mut proof = vec![0; expected_len.unwrap()];
                 assert_eq!(trees.prove(&statement, &mut proof), expected_len);
 
-                let span = roots.verify(7, stamp, &statement, &proof).unwrap();
+                let span = roots.verify(7, stamp, &statement, &proof, memo).unwrap();
                 assert!(mark.is_none_or(|mark| !span.is_behind(mark)), "{construction}");
                 let moved = span.mark_after(mark);
                 assert!(span.is_behind(moved), "{construction}");
                 mark = Some(moved);
-                assert_eq!(roots.verify(7, stamp, &other, &proof), None);
-                assert_eq!(Roots::None.verify(7, stamp, &statement, &proof), None);
+                assert_eq!(roots.verify(7, stamp, &other, &proof, memo), None);
+                assert_eq!(Roots::None.verify(7, stamp, &statement, &proof, memo), None);
             }
         }
     }
@@ -127,8 +186,29 @@ mod tests {
             let statement = Statement::Digest { frame_hash: [1; 32], elapsed: 9 };
             let mut proof = vec![0; trees.digest_proof_len().unwrap()];
             trees.prove(&statement, &mut proof).unwrap();
-            let verifies = |place| roots.verify(0, stamp(place), &statement, &proof).is_some();
+            let verifies = |place| {
+                roots.verify(0, stamp(place), &statement, &proof, &mut Memo::default()).is_some()
+            };
             assert_eq!([0, 1].map(verifies), [true, false]);
+        }
+    }
+
+    #[test]
+    fn a_proof_of_format_2_signs_its_time_and_holds_only_in_its_own_form() {
+        for shape in [Shape::Fast(1), Shape::Compact(1)] {
+            let (mut trees, roots) = trees_and_roots(shape);
+            let digest = |elapsed| Statement::Digest { frame_hash: [1; 32], elapsed };
+            let own = trees.stamp(&digest(9));
+            let mut proof = vec![0; trees.digest_proof_len().unwrap()];
+            trees.prove(&digest(9), &mut proof).unwrap();
+            let verifies = |stamp, elapsed| {
+                roots.verify(0, stamp, &digest(elapsed), &proof, &mut Memo::default()).is_some()
+            };
+            assert!(!verifies(own, 10));
+            let winternitz = Stamp::Winternitz { elapsed: 9, offset: 0 };
+            for stamp in [winternitz, Stamp::Fast { elapsed: 9 }, Stamp::Compact { elapsed: 9 }] {
+                assert_eq!(verifies(stamp, 9), stamp == own, "{shape:?} as {stamp:?}");
+            }
         }
     }
 }

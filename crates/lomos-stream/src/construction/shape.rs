@@ -2,11 +2,11 @@
 
 use core::time::Duration;
 
-use lomos_core::{TriLeafTree, WinternitzTree};
+use lomos_core::{CompactKey, FastTree, TriLeafTree, WinternitzTree};
 use lomos_goose::Kind;
 
 use super::statement::DIGEST_BITS;
-use super::{Construction, HASH_LEN};
+use super::{Construction, Form, HASH_LEN};
 use crate::time::ms;
 
 /// Room for about 40 retransmissions, which is a setup's working life at one a second.
@@ -21,11 +21,14 @@ const TRI_LEAF_DIGEST_HEIGHT: u8 = 7;
 pub(crate) struct Profile {
     pub(crate) least_size: u8,
     pub(crate) greatest_size: u8,
+    /// The most that the size rises from one setup to the next.
+    pub(crate) greatest_rise: u8,
     /// How long one setup should last, at the stream's rate.
     pub(crate) duration: Duration,
     /// How many setups to keep ready, the one in use included.
     pub(crate) reserve: usize,
-    /// The most bytes of trees to keep ready.
+    /// The most bytes of trees to keep ready. It is the same for every construction, since a stream
+    /// has setups of two while it changes over.
     pub(crate) max_ready_bytes: usize,
     /// The memory to plan for, spent trees included. `None` where that follows from the rate.
     pub(crate) planned_bytes: Option<usize>,
@@ -33,11 +36,14 @@ pub(crate) struct Profile {
 
 impl Profile {
     #[expect(clippy::wildcard_enum_match_arm, reason = "`Kind` is not exhaustive")]
-    pub(crate) fn of(kind: Kind) -> Self {
+    pub(crate) fn of(kind: Kind, construction: Construction) -> Self {
+        let has_tokens = construction == Construction::Compact;
         // Every new GOOSE baseline replaces all trees, so they are small. Other streams are steady,
         // and larger trees save their verifiers signature checks.
         match kind {
+            Kind::Goose | Kind::RoutedGoose if has_tokens => Self::COMPACT_GOOSE,
             Kind::Goose | Kind::RoutedGoose => Self::GOOSE,
+            Kind::Sv | Kind::RoutedSv if has_tokens => Self::COMPACT_SAMPLED_VALUES,
             Kind::Sv | Kind::RoutedSv => Self::SAMPLED_VALUES,
             // This one has the widest range of sizes, so it suits any other kind too.
             _ => Self::SYNCHROPHASORS,
@@ -47,25 +53,40 @@ impl Profile {
     const GOOSE: Self = Self {
         least_size: 5,
         greatest_size: 6,
+        greatest_rise: u8::MAX,
         duration: ms(50),
         reserve: 4,
         max_ready_bytes: 2_850_000,
         planned_bytes: Some(3_000_000),
     };
 
-    /// No other profile has larger setups.
-    pub(crate) const SAMPLED_VALUES: Self = Self {
+    const COMPACT_GOOSE: Self = Self { planned_bytes: Some(60_000), ..Self::GOOSE };
+
+    const SAMPLED_VALUES: Self = Self {
         least_size: 7,
         greatest_size: 9,
+        greatest_rise: u8::MAX,
         duration: ms(4000),
         reserve: 5,
         max_ready_bytes: 28_000_000,
         planned_bytes: Some(32_000_000),
     };
 
+    /// Tokens take little memory, and a verifier builds a table for each setup, so setups are large.
+    /// They only double, so that the small ones in reserve last until a large one has been built.
+    const COMPACT_SAMPLED_VALUES: Self = Self {
+        least_size: 9,
+        greatest_size: 13,
+        greatest_rise: 1,
+        reserve: 4,
+        planned_bytes: None,
+        ..Self::SAMPLED_VALUES
+    };
+
     const SYNCHROPHASORS: Self = Self {
         least_size: 5,
         greatest_size: 9,
+        greatest_rise: u8::MAX,
         duration: ms(4000),
         reserve: 3,
         max_ready_bytes: 19_000_000,
@@ -88,6 +109,10 @@ pub(crate) enum Shape {
     Winternitz(u8),
     /// A Tri-leaf tree for short messages, and a Winternitz tree for digests.
     Both { tri_leaf: u8, winternitz: u8 },
+    /// One tree over BLAKE3, for digests.
+    Fast(u8),
+    /// One key with `2^height` tokens, for digests.
+    Compact(u8),
 }
 
 impl Shape {
@@ -108,6 +133,18 @@ impl Shape {
             Construction::TriLeaf => {
                 Self::TriLeaf(size.min(profile.greatest_size - 1) + TRI_LEAF_DIGEST_HEIGHT)
             }
+            Construction::Fast => Self::Fast(size),
+            Construction::Compact => Self::Compact(size),
+        }
+    }
+
+    /// The form of its proofs of digests, which says the setup's format too.
+    pub(crate) fn digest_form(self) -> Form {
+        match self {
+            Self::TriLeaf(_) => Form::TriLeafDigest,
+            Self::Winternitz(_) | Self::Both { .. } => Form::Winternitz,
+            Self::Fast(_) => Form::Fast,
+            Self::Compact(_) => Form::Compact,
         }
     }
 
@@ -120,11 +157,13 @@ impl Shape {
                 TriLeafTree::<HASH_LEN>::storage_len(tri_leaf)
                     + WinternitzTree::storage_len(winternitz)
             }
+            Self::Fast(height) => FastTree::storage_len(height),
+            Self::Compact(height) => CompactKey::storage_len(height),
         }
     }
 
-    /// The length of the tree's proof of a digest: exact for a Winternitz tree, and the usual one for
-    /// a Tri-leaf tree, where it depends on the offset.
+    /// The length of the tree's proof of a digest. It is exact, except in a Tri-leaf tree, where it
+    /// depends on the offset and this is the usual one.
     pub(crate) fn digest_proof_len(self) -> usize {
         match self {
             // The longest proof has two siblings on each level, and the usual one has one.
@@ -135,6 +174,8 @@ impl Shape {
             Self::Winternitz(height) | Self::Both { winternitz: height, .. } => {
                 WinternitzTree::proof_len(height)
             }
+            Self::Fast(height) => FastTree::proof_len(height),
+            Self::Compact(_) => CompactKey::PROOF_LEN,
         }
     }
 }
@@ -146,16 +187,17 @@ mod tests {
     #[test]
     fn a_setup_is_the_least_that_takes_the_digests_within_its_profile() {
         let sizes = [0, 128, 129, 256, 257, u64::MAX];
-        let sizes = sizes.map(|digests| Profile::of(Kind::Sv).size_for(digests));
+        let sizes =
+            sizes.map(|digests| Profile::of(Kind::Sv, Construction::Auto).size_for(digests));
         assert_eq!(sizes, [7, 7, 8, 8, 9, 9]);
     }
 
     #[test]
     fn the_reserve_of_the_largest_setups_fits_in_its_memory() {
         for &kind in Kind::ALL {
-            let profile = Profile::of(kind);
-            assert!(profile.greatest_size <= Profile::SAMPLED_VALUES.greatest_size);
             for &construction in Construction::ALL {
+                let profile = Profile::of(kind, construction);
+                assert!(profile.greatest_size <= Profile::of(Kind::Sv, construction).greatest_size);
                 let is_goose = kind == Kind::Goose;
                 let shape = Shape::new(construction, &profile, profile.greatest_size, is_goose);
                 let bytes = profile.reserve * shape.storage_len();

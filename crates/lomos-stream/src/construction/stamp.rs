@@ -3,6 +3,7 @@
 use super::ProofKind;
 use crate::Reason;
 use crate::codec::{Reader, Writer};
+use crate::wire::Format;
 
 listed_enum! {
     /// What a proof signs, and with which tree. The number of each form is its code on the wire.
@@ -15,6 +16,10 @@ listed_enum! {
         TriLeafDigest = 2,
         /// A frame's digest in the Winternitz tree.
         Winternitz = 3,
+        /// A frame's digest in a fast tree.
+        Fast = 4,
+        /// A frame's digest, signed with a compact key.
+        Compact = 5,
     }
     const ALL;
 }
@@ -26,6 +31,8 @@ impl Form {
             Self::TriLeafShort => "tri-leaf",
             Self::TriLeafDigest => "tri-leaf-digest",
             Self::Winternitz => "winternitz",
+            Self::Fast => "fast",
+            Self::Compact => "compact",
         }
     }
 
@@ -34,29 +41,51 @@ impl Form {
         match self {
             Self::TriLeafShort | Self::TriLeafDigest => ProofKind::TriLeaf,
             Self::Winternitz => ProofKind::Winternitz,
+            Self::Fast => ProofKind::Fast,
+            Self::Compact => ProofKind::Compact,
         }
     }
 
-    pub(crate) fn from_code(code: u8) -> Option<Self> {
-        Self::ALL.iter().copied().find(|&form| form as u8 == code)
+    /// The format that it belongs to.
+    pub(crate) fn format(self) -> Format {
+        match self {
+            Self::TriLeafShort | Self::TriLeafDigest | Self::Winternitz => Format::One,
+            Self::Fast | Self::Compact => Format::Two,
+        }
+    }
+
+    /// The length of its [`Stamp`].
+    pub(crate) fn stamp_len(self) -> usize {
+        match self {
+            Self::TriLeafShort => 2,
+            Self::TriLeafDigest | Self::Winternitz => 8,
+            Self::Fast | Self::Compact => 4,
+        }
+    }
+
+    /// Each form belongs to one format, so that a proof has one encoding.
+    pub(crate) fn from_code(format: Format, code: u8) -> Option<Self> {
+        Self::ALL.iter().copied().find(|&form| form as u8 == code && form.format() == format)
     }
 
     /// Whether it signs the frame's hash, and so can be checked before the frame has come.
     pub(crate) fn signs_a_digest(self) -> bool {
         match self {
             Self::TriLeafShort => false,
-            Self::TriLeafDigest | Self::Winternitz => true,
+            Self::TriLeafDigest | Self::Winternitz | Self::Fast | Self::Compact => true,
         }
     }
 }
 
-/// When a frame was signed, and the signer's place in the tree that its proof is not from. The
-/// place in the proof's own tree starts the proof.
+/// When a frame was signed and, in format 1, the signer's place in the tree that its proof is not
+/// from. The place in the proof's own tree starts the proof.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stamp {
     TriLeafShort { tick: u16 },
     TriLeafDigest { elapsed: u32, slot: u32 },
     Winternitz { elapsed: u32, offset: u32 },
+    Fast { elapsed: u32 },
+    Compact { elapsed: u32 },
 }
 
 /// How far into its setup's life a frame was signed.
@@ -75,15 +104,18 @@ impl Stamp {
             Self::TriLeafShort { .. } => Form::TriLeafShort,
             Self::TriLeafDigest { .. } => Form::TriLeafDigest,
             Self::Winternitz { .. } => Form::Winternitz,
+            Self::Fast { .. } => Form::Fast,
+            Self::Compact { .. } => Form::Compact,
         }
     }
 
     pub(crate) fn time(self) -> StampedTime {
         match self {
             Self::TriLeafShort { tick } => StampedTime::Tick(tick),
-            Self::TriLeafDigest { elapsed, .. } | Self::Winternitz { elapsed, .. } => {
-                StampedTime::Exact(elapsed)
-            }
+            Self::TriLeafDigest { elapsed, .. }
+            | Self::Winternitz { elapsed, .. }
+            | Self::Fast { elapsed }
+            | Self::Compact { elapsed } => StampedTime::Exact(elapsed),
         }
     }
 
@@ -94,6 +126,8 @@ impl Stamp {
                 Self::TriLeafDigest { elapsed: reader.u32()?, slot: reader.u32()? }
             }
             Form::Winternitz => Self::Winternitz { elapsed: reader.u32()?, offset: reader.u32()? },
+            Form::Fast => Self::Fast { elapsed: reader.u32()? },
+            Form::Compact => Self::Compact { elapsed: reader.u32()? },
         })
     }
 
@@ -105,6 +139,9 @@ impl Stamp {
             }
             Self::Winternitz { elapsed, offset } => {
                 writer.put(&elapsed.to_be_bytes()).put(&offset.to_be_bytes())
+            }
+            Self::Fast { elapsed } | Self::Compact { elapsed } => {
+                writer.put(&elapsed.to_be_bytes())
             }
         };
     }
@@ -123,8 +160,16 @@ mod tests {
             let mut buffer = [0; Stamp::MAX_LEN];
             let mut writer = Writer::new(&mut buffer);
             stamp.write(&mut writer);
-            assert_eq!([writer.done(), reader.rest()].concat(), bytes);
-            assert_eq!(Form::from_code(stamp.form() as u8), Some(form));
+            let written = writer.done();
+            assert_eq!([written, reader.rest()].concat(), bytes);
+            assert_eq!(written.len(), form.stamp_len());
+            assert_eq!(Form::from_code(form.format(), stamp.form() as u8), Some(form));
         }
+    }
+
+    #[test]
+    fn a_form_has_no_code_in_the_other_format() {
+        assert_eq!(Form::from_code(Format::One, Form::Fast as u8), None);
+        assert_eq!(Form::from_code(Format::Two, Form::Winternitz as u8), None);
     }
 }

@@ -45,13 +45,21 @@ impl ShortMessage {
 const DIGEST_LEN: usize = 44;
 pub(super) const DIGEST_BITS: usize = 8 * DIGEST_LEN;
 
-/// The bytes of a [`Statement::Digest`]. They take in the signer's place in both trees, so that
-/// frames keep their order from one tree to the other.
+/// The bytes of a [`Statement::Digest`] in format 1. They take in the signer's place in both trees,
+/// so that frames keep their order from one tree to the other.
 pub(super) fn digest_message(frame_hash: &[u8; 32], elapsed: u32, at: Place) -> [u8; DIGEST_LEN] {
     let numbers = [elapsed, at.offset, at.slot].map(u32::to_be_bytes);
     let mut message = [0; DIGEST_LEN];
     message[..32].copy_from_slice(frame_hash);
     message[32..].copy_from_slice(numbers.as_flattened());
+    message
+}
+
+/// The same in format 2. Its setups have one tree, which signs the slot by itself.
+pub(super) fn format_2_message(frame_hash: &[u8; 32], elapsed: u32) -> [u8; 36] {
+    let mut message = [0; 36];
+    message[..32].copy_from_slice(frame_hash);
+    message[32..].copy_from_slice(&elapsed.to_be_bytes());
     message
 }
 

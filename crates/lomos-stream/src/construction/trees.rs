@@ -3,17 +3,19 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use lomos_core::{Building, Error, Setup, TriLeafTree, WinternitzTree};
+use lomos_core::{Building, CompactKey, Error, FastTree, Setup, TriLeafTree, WinternitzTree};
 use rand_core::TryCryptoRng;
 
 use super::HASH_LEN;
 use super::position::Place;
 use super::shape::Shape;
 use super::stamp::Stamp;
-use super::statement::{DIGEST_BITS, ShortMessage, Statement, digest_message};
+use super::statement::{DIGEST_BITS, ShortMessage, Statement, digest_message, format_2_message};
 
 type TriLeaf = TriLeafTree<HASH_LEN, Vec<u8>>;
 type Winternitz = WinternitzTree<Vec<u8>>;
+type Fast = FastTree<Vec<u8>>;
+type Compact = CompactKey<Vec<u8>>;
 
 /// The trees of one setup while they are being built.
 pub(crate) struct GrowingTrees {
@@ -25,6 +27,8 @@ enum Growing {
     TriLeaf(Building<TriLeaf>),
     Winternitz(Building<Winternitz>),
     Both(Building<TriLeaf>, Building<Winternitz>),
+    Fast(Building<Fast>),
+    Compact(Building<Compact>),
 }
 
 impl GrowingTrees {
@@ -47,15 +51,19 @@ impl GrowingTrees {
             Growing::TriLeaf(tree) => tree.is_complete(),
             Growing::Winternitz(tree) => tree.is_complete(),
             Growing::Both(first, second) => first.is_complete() && second.is_complete(),
+            Growing::Fast(tree) => tree.is_complete(),
+            Growing::Compact(key) => key.is_complete(),
         }
     }
 
-    /// Hashes about `blocks` SHA-256 blocks of one tree.
+    /// Works on one tree for about as long as `blocks` SHA-256 blocks take.
     pub(crate) fn step(&mut self, blocks: usize) {
         match &mut self.growing {
             Growing::Both(first, _) if !first.is_complete() => first.step(blocks),
             Growing::TriLeaf(tree) => tree.step(blocks),
             Growing::Winternitz(tree) | Growing::Both(_, tree) => tree.step(blocks),
+            Growing::Fast(tree) => tree.step(blocks),
+            Growing::Compact(key) => key.step(blocks),
         };
     }
 
@@ -65,6 +73,8 @@ impl GrowingTrees {
             Growing::TriLeaf(tree) => Secrets::TriLeaf(tree.finish()),
             Growing::Winternitz(tree) => Secrets::Winternitz(tree.finish()),
             Growing::Both(first, second) => Secrets::Both(first.finish(), second.finish()),
+            Growing::Fast(tree) => Secrets::Fast(tree.finish()),
+            Growing::Compact(key) => Secrets::Compact(key.finish()),
         };
         Trees { shape: self.shape, secrets }
     }
@@ -84,6 +94,12 @@ impl Growing {
             Shape::Both { tri_leaf: first, winternitz: second } => {
                 Self::Both(tri_leaf(first, rng)?, winternitz(second, rng)?)
             }
+            Shape::Fast(height) => {
+                Self::Fast(Fast::start(height, vec![0; shape.storage_len()], rng)?)
+            }
+            Shape::Compact(height) => {
+                Self::Compact(Compact::start(height, vec![0; shape.storage_len()], rng)?)
+            }
         })
     }
 
@@ -92,6 +108,8 @@ impl Growing {
             Secrets::TriLeaf(tree) => Self::TriLeaf(tree.renew(rng)?),
             Secrets::Winternitz(tree) => Self::Winternitz(tree.renew(rng)?),
             Secrets::Both(first, second) => Self::Both(first.renew(rng)?, second.renew(rng)?),
+            Secrets::Fast(tree) => Self::Fast(tree.renew(rng)?),
+            Secrets::Compact(key) => Self::Compact(key.renew(rng)?),
         })
     }
 }
@@ -106,6 +124,8 @@ enum Secrets {
     TriLeaf(TriLeaf),
     Winternitz(Winternitz),
     Both(TriLeaf, Winternitz),
+    Fast(Fast),
+    Compact(Compact),
 }
 
 impl Trees {
@@ -121,6 +141,8 @@ impl Trees {
             Secrets::Both(first, second) => {
                 setup.with(first.commitment()).with(second.commitment())
             }
+            Secrets::Fast(tree) => setup.with(tree.commitment()),
+            Secrets::Compact(key) => setup.with(key.commitment()),
         }
     }
 
@@ -134,18 +156,19 @@ impl Trees {
     pub(crate) fn short_proof_len(&self, short: &ShortMessage) -> Option<usize> {
         match &self.secrets {
             Secrets::TriLeaf(tree) | Secrets::Both(tree, _) => tree.proof_len(short.bit_len).ok(),
-            Secrets::Winternitz(_) => None,
+            Secrets::Winternitz(_) | Secrets::Fast(_) | Secrets::Compact(_) => None,
         }
     }
 
     /// The length of the next proof if it is of a digest, or `None` if there is no room.
     pub(crate) fn digest_proof_len(&self) -> Option<usize> {
-        match &self.secrets {
-            Secrets::TriLeaf(tree) => tree.proof_len(DIGEST_BITS).ok(),
-            Secrets::Winternitz(tree) | Secrets::Both(_, tree) => {
-                (tree.remaining() > 0).then(|| self.shape.digest_proof_len())
-            }
-        }
+        let remaining = match &self.secrets {
+            Secrets::TriLeaf(tree) => return tree.proof_len(DIGEST_BITS).ok(),
+            Secrets::Winternitz(tree) | Secrets::Both(_, tree) => tree.remaining(),
+            Secrets::Fast(tree) => tree.remaining(),
+            Secrets::Compact(key) => key.remaining(),
+        };
+        (remaining > 0).then(|| self.shape.digest_proof_len())
     }
 
     /// The stamp of the next proof, if it is of this statement.
@@ -156,6 +179,8 @@ impl Trees {
             Statement::Digest { elapsed, .. } => match self.secrets {
                 Secrets::TriLeaf(_) => Stamp::TriLeafDigest { elapsed, slot },
                 Secrets::Winternitz(_) | Secrets::Both(..) => Stamp::Winternitz { elapsed, offset },
+                Secrets::Fast(_) => Stamp::Fast { elapsed },
+                Secrets::Compact(_) => Stamp::Compact { elapsed },
             },
         }
     }
@@ -165,13 +190,19 @@ impl Trees {
         let proof = match statement {
             Statement::Short(short) => match &mut self.secrets {
                 Secrets::TriLeaf(tree) | Secrets::Both(tree, _) => tree.prove(short.bits()?, out),
-                Secrets::Winternitz(_) => return None,
+                Secrets::Winternitz(_) | Secrets::Fast(_) | Secrets::Compact(_) => return None,
             },
             Statement::Digest { frame_hash, elapsed } => {
-                let message = digest_message(frame_hash, *elapsed, self.next_place());
+                let place = self.next_place();
+                let format_1 = || digest_message(frame_hash, *elapsed, place);
+                let format_2 = || format_2_message(frame_hash, *elapsed);
                 match &mut self.secrets {
-                    Secrets::TriLeaf(tree) => tree.prove(&message, out),
-                    Secrets::Winternitz(tree) | Secrets::Both(_, tree) => tree.prove(&message, out),
+                    Secrets::TriLeaf(tree) => tree.prove(&format_1(), out),
+                    Secrets::Winternitz(tree) | Secrets::Both(_, tree) => {
+                        tree.prove(&format_1(), out)
+                    }
+                    Secrets::Fast(tree) => tree.prove(&format_2(), out),
+                    Secrets::Compact(key) => key.prove(&format_2(), out),
                 }
             }
         };
@@ -186,6 +217,8 @@ impl Trees {
             Secrets::Both(first, second) => {
                 Place { offset: first.position(), slot: second.position() }
             }
+            Secrets::Fast(tree) => Place { offset: 0, slot: tree.position() },
+            Secrets::Compact(key) => Place { offset: 0, slot: key.position() },
         }
     }
 }

@@ -5,11 +5,11 @@ use core::time::Duration;
 use super::job::{Build, Task};
 use super::publication::{PendingBuild, Publication};
 use super::shared::{Context, Shared};
-use super::supply::{LIFETIME_MICROS, ReadySetup, TICK_BITS, TICK_MICROS};
+use super::supply::{LIFETIME_MICROS, ReadySetup, TICKS};
 use crate::status::Event;
 use crate::table::Table;
 use crate::time::ms;
-use crate::wire::{SetupContext, Ticket};
+use crate::wire::{Format, SetupContext, Ticket};
 use crate::{Alarm, Class, Instant};
 
 /// At most this many builds run at once, and with queueing this many for each class. The rest stay
@@ -112,27 +112,26 @@ impl Publication {
         let next_ticket = Ticket(shared.random.bytes());
         self.pending_build = Some(PendingBuild { number, ordered: now, next_ticket });
         let (created, wall_time) = shared.creation_times(now);
+        let shape = self.supply.sizer.shape();
         let context = SetupContext {
             run: shared.run,
             number,
             created,
             wall_time,
             lifetime: LIFETIME_MICROS,
-            tick_len: TICK_MICROS,
-            tick_bits: TICK_BITS,
+            ticks: (shape.digest_form().format() == Format::One).then_some(TICKS),
             ticket: self.ticket,
             next_stub: next_ticket.stub(),
             baseline: self.baselines.wanted(),
         };
         let key = shared.config.key.clone();
-        let shape = self.supply.sizer.shape(self.signing);
         Some(Build::new(key, self.stream, context, shape, self.supply.spent.pop()))
     }
 
     /// Takes a build back, and signs the frames that waited for it.
     pub(super) fn finish_build(&mut self, build: Build, context: &mut Context<'_, '_>) {
         let setup = build.context;
-        // After a restart or a new key, a build that was under way is of no use.
+        // After a restart, a new key or new settings, a build that was under way is of no use.
         let is_pending = |pending: &mut PendingBuild| {
             pending.number == setup.number && context.shared.run == setup.run
         };

@@ -70,21 +70,27 @@ fn short_message(
     shared: &Shared,
 ) -> Option<Choice> {
     let baseline = frame.baseline.as_ref()?;
-    let (setup, tick, choice) = supply.setups.iter().enumerate().find_map(|(skipped, setup)| {
-        // Saving a few hashes is not worth moving on to a setup that verifiers may lack.
-        if skipped > 0 && !setup.is_announced() {
-            return None;
-        }
-        let difference = setup.context.baseline?.difference(baseline)?;
-        let tick = u16::try_from(frame.elapsed(setup, shared) / setup.context.tick_len).ok()?;
-        let short = ShortMessage::new(tick, setup.context.tick_bits, difference)?;
-        let proof_len = setup.trees().short_proof_len(&short)?;
-        Some((setup, tick, Choice { skipped, statement: Statement::Short(short), proof_len }))
-    })?;
+    let (setup, tick_start, choice) =
+        supply.setups.iter().enumerate().find_map(|(skipped, setup)| {
+            // Saving a few hashes is not worth moving on to a setup that verifiers may lack.
+            if skipped > 0 && !setup.is_announced() {
+                return None;
+            }
+            let difference = setup.context.baseline?.difference(baseline)?;
+            let ticks = setup.context.ticks?;
+            let tick = u16::try_from(frame.elapsed(setup, shared) / ticks.len).ok()?;
+            let short = ShortMessage::new(tick, ticks.bits, difference)?;
+            let proof_len = setup.trees().short_proof_len(&short)?;
+            let tick_start = setup.context.created.plus(u32::from(tick) * ticks.len);
+            Some((
+                setup,
+                tick_start,
+                Choice { skipped, statement: Statement::Short(short), proof_len },
+            ))
+        })?;
 
     // A short message dates from the start of its tick. A verifier that has just been answered may
     // have started since then, and would have to refuse it.
-    let tick_start = setup.context.created.plus(u32::from(tick) * setup.context.tick_len);
     let is_after_answer = last_answer.is_none_or(|answer| shared.run_time(answer) < tick_start);
     // With queueing a setup's first ticks lie before it was ordered, which would date it earlier still.
     let is_backdated = tick_start < shared.run_time(setup.ordered);

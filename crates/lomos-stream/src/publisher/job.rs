@@ -48,8 +48,8 @@ impl PublisherJob {
     /// Does a part of the work, on a chip with no second thread. Returns whether the job is ready
     /// to be given back.
     ///
-    /// A step is about `blocks` SHA-256 blocks (1,142 at the least), or else one signature, or the
-    /// clearing of one setup's memory.
+    /// A step takes about as long as `blocks` SHA-256 blocks (1,142 at the least), or else is one
+    /// signature, or the clearing of one setup's memory.
     pub fn step(&mut self, blocks: usize, rng: &mut (impl TryCryptoRng + ?Sized)) -> bool {
         match &mut self.0 {
             Task::Build(build) => return build.step(blocks, rng).unwrap_or(true),

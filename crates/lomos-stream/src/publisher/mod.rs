@@ -77,8 +77,9 @@ impl Publisher {
         Ok(publisher)
     }
 
-    /// Changes the settings. Streams keep their trees unless the key or their signing changes, and
-    /// frames that wait are signed, or passed, under the new settings.
+    /// Changes the settings. A new key discards every tree. A stream whose signing changes goes on
+    /// with its trees until new ones have been built and announced, so that no frame waits for them.
+    /// Frames that wait already are signed, or passed, under the new settings.
     ///
     /// # Errors
     /// If the configuration is out of range. The old one then stays.

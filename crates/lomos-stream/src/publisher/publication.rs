@@ -63,7 +63,7 @@ impl Publication {
             index,
             signing,
             route,
-            supply: Supply::new(Sizer::new(stream.kind())),
+            supply: Supply::new(Sizer::new(stream.kind(), signing)),
             baselines: BaselineTracker::default(),
             waiting: HeldQueue::default(),
             history: History::default(),
@@ -79,6 +79,15 @@ impl Publication {
     pub(super) fn discard_setups(&mut self, shared: &mut Shared) {
         self.supply.clear();
         shared.to_wipe.append(&mut self.supply.spent);
+        self.pending_build = None;
+        self.baselines = BaselineTracker::default();
+    }
+
+    /// Changes over to trees that suit `signing`. Setup numbers go on rising, so verifiers keep
+    /// their marks and anchors.
+    pub(super) fn change_signing(&mut self, signing: Signing) {
+        self.signing = signing;
+        self.supply.replace_all(Sizer::new(self.stream.kind(), signing));
         self.pending_build = None;
         self.baselines = BaselineTracker::default();
     }
@@ -103,8 +112,7 @@ impl Publication {
     pub(super) fn wants_build(&mut self, now: Instant, shared: &Shared) -> bool {
         let ready =
             if shared.config.reserve { self.supply.sizer.profile.reserve } else { LEAST_READY };
-        let shape = self.supply.sizer.shape(self.signing);
-        let is_short = self.supply.rotate(ready, shape, self.baselines.wanted(), now);
+        let is_short = self.supply.rotate(ready, self.baselines.wanted(), now);
         is_short && self.pending_build.is_none() && self.retry_at <= now
     }
 

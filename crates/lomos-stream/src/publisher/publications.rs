@@ -43,11 +43,13 @@ impl Publications {
             let Some(publication) = self.table.get_mut(index) else { continue };
             let stream = publication.stream;
             let signing = context.shared.config.signing(&stream);
-            if is_new_key || signing != Some(publication.signing) {
+            if is_new_key || signing.is_none() {
                 publication.discard_setups(context.shared);
             }
             if let Some(signing) = signing {
-                publication.signing = signing;
+                if signing != publication.signing {
+                    publication.change_signing(signing);
+                }
             } else {
                 publication.pass_waiting(context);
                 let queue = &mut context.shared.build_queues[publication.class as usize];

@@ -9,15 +9,14 @@ use core::time::Duration;
 
 use super::job::SignedTrees;
 use super::sizer::Sizer;
-use crate::construction::{Shape, Trees};
+use crate::construction::Trees;
 use crate::time::ms;
-use crate::wire::{Baseline, MAX_SETUPS, SetupContext};
+use crate::wire::{Baseline, MAX_SETUPS, SetupContext, Ticks};
 use crate::{Class, Instant};
 
-pub(super) const TICK_BITS: u8 = 8;
-pub(super) const TICK_MICROS: u32 = 250_000;
+pub(super) const TICKS: Ticks = Ticks { len: 250_000, bits: 8 };
 /// All 256 ticks, so a tick never wraps.
-pub(super) const LIFETIME_MICROS: u32 = TICK_MICROS << TICK_BITS;
+pub(super) const LIFETIME_MICROS: u32 = TICKS.len << TICKS.bits;
 /// From this age a setup is replaced, and from the next it is no longer used.
 const REPLACE_AGE: Duration = Duration::from_secs(40);
 const RETIRE_AGE: Duration = Duration::from_secs(60);
@@ -40,6 +39,8 @@ pub(super) struct ReadySetup {
     received: Instant,
     /// How many of its [`ANNOUNCEMENTS`] have been made.
     announced: usize,
+    /// Whether the stream's settings have changed since it was ordered.
+    is_outdated: bool,
 }
 
 impl ReadySetup {
@@ -49,7 +50,7 @@ impl ReadySetup {
         ordered: Instant,
         now: Instant,
     ) -> Self {
-        Self { context, signed, ordered, received: now, announced: 0 }
+        Self { context, signed, ordered, received: now, announced: 0, is_outdated: false }
     }
 
     pub(super) fn trees(&self) -> &Trees {
@@ -76,11 +77,12 @@ impl ReadySetup {
         }
     }
 
-    /// Whether it counts towards the reserve: it is young, and has the `baseline` if one is wanted.
+    /// Whether it counts towards the reserve: it is young, was made under the present settings, and
+    /// has the `baseline` if one is wanted.
     fn is_wanted(&self, baseline: Option<Baseline>, now: Instant) -> bool {
         let fits =
             |wanted| self.context.baseline.is_some_and(|own| own.difference(&wanted).is_some());
-        now < self.ordered + REPLACE_AGE && baseline.is_none_or(fits)
+        now < self.ordered + REPLACE_AGE && !self.is_outdated && baseline.is_none_or(fits)
     }
 }
 
@@ -126,6 +128,13 @@ impl Supply {
         self.retired.clear();
     }
 
+    /// Has every setup replaced by those that `sizer` shapes. Until their replacements are known to
+    /// verifiers they go on proving frames, so that none waits for a build.
+    pub(super) fn replace_all(&mut self, sizer: Sizer) {
+        self.sizer = sizer;
+        self.setups.iter_mut().for_each(|setup| setup.is_outdated = true);
+    }
+
     /// Retires the `count` lowest setups.
     pub(super) fn retire(&mut self, count: usize, now: Instant) {
         for _ in 0..count {
@@ -146,16 +155,16 @@ impl Supply {
         self.retire(expired.count(), now);
     }
 
-    /// Retires what is used up or has been replaced. Returns whether a setup of `shape` should be
-    /// built, to have `reserve` of them ready.
+    /// Retires what is used up or has been replaced. Returns whether a setup should be built, to
+    /// have `reserve` of them ready.
     pub(super) fn rotate(
         &mut self,
         reserve: usize,
-        shape: Shape,
         baseline: Option<Baseline>,
         now: Instant,
     ) -> bool {
         self.retire_expired(now);
+        let shape = self.sizer.shape();
         loop {
             let wanted = self.setups.iter().filter(|setup| setup.is_wanted(baseline, now));
             let announced = wanted.clone().filter(|setup| setup.is_announced()).count();

@@ -138,6 +138,8 @@ impl CheckQuota {
             arrived: now,
             record: record.into(),
             key: key.clone(),
+            tables: None,
+            spent_setups: Vec::new(),
             outcome: Outcome::Failed,
         });
         Request::Queued

@@ -16,6 +16,7 @@ use super::subscription::Subscription;
 use super::subscriptions::Subscriptions;
 use crate::arrival::Arrival;
 use crate::codec::short_hash;
+use crate::construction::Memo;
 use crate::held::HeldFrame;
 use crate::status::Event;
 use crate::table::StreamIndex;
@@ -116,7 +117,7 @@ impl Subscriptions {
         let arrival = frame.arrival();
         let opened = match frame.note {
             Hold::Proof(_, route) => {
-                let Some(detached) = DetachedProof::parse(arrival.bytes) else {
+                let Ok(detached) = DetachedProof::read(arrival.bytes) else {
                     return Rejudged::NoMessage;
                 };
                 let opened = self.open(&detached.stream, context);
@@ -210,7 +211,9 @@ impl Subscription {
         context: &mut Context<'_, '_>,
     ) -> Verdict {
         self.open_peer(proof.claim.key, context.shared);
-        let verdict = self.judge(subject, Ok(Evidence::Unchecked(proof)), context);
+        let mut memo = core::mem::take(&mut self.memo);
+        let verdict = self.judge_with(&mut memo, subject, Ok(Evidence::Unchecked(proof)), context);
+        self.memo = memo;
         if verdict.calls_for_a_challenge()
             && let Some(peer) = self.peer_mut(proof.claim.key)
         {
@@ -239,9 +242,20 @@ impl Subscription {
         runs.flat_map(move |run| run.stored_proofs_of(frame_hash))
     }
 
-    /// Looks up the facts of a case, and asks the judge.
+    /// Judges a case that has no proof to be hashed, and so no use for the memo.
     fn judge(
         &self,
+        subject: Subject<'_>,
+        evidence: Result<Evidence<'_>, NoEvidence>,
+        context: &Context<'_, '_>,
+    ) -> Verdict {
+        self.judge_with(&mut Memo::default(), subject, evidence, context)
+    }
+
+    /// Looks up the facts of a case, and asks the judge.
+    fn judge_with(
+        &self,
+        memo: &mut Memo,
         subject: Subject<'_>,
         evidence: Result<Evidence<'_>, NoEvidence>,
         context: &Context<'_, '_>,
@@ -257,7 +271,7 @@ impl Subscription {
             timing: context.shared.timing(),
             now: context.now,
         };
-        judge(&Case { subject, evidence }, &facts)
+        judge(&Case { subject, evidence }, &facts, memo)
     }
 
     /// Whether test mode admits this unsigned message. A device in service ignores a message that is

@@ -143,7 +143,7 @@ fn receive_whole_record(
     context: &mut Context<'_, '_>,
 ) -> Result<(), Reason> {
     let detached = match Type::of(bytes)? {
-        (Type::Proof, reader) => DetachedProof::read(reader)?,
+        (Type::Proof, _) => DetachedProof::read(bytes)?,
         (Type::Setup, _) => return subscriptions.receive_setup(bytes, route, context),
         (Type::Answer, reader) => {
             return subscriptions.receive_answer(&Answer::read(reader)?, bytes, context);

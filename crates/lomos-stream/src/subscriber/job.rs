@@ -1,4 +1,5 @@
-//! A subscriber's slow work: checking the signature of a setup or an answer.
+//! A subscriber's slow work: checking the signature of a setup or an answer, and building a
+//! compact setup's table.
 
 use alloc::vec::Vec;
 use core::fmt;
@@ -6,9 +7,9 @@ use core::fmt;
 use lomos_core::VerifiedSetup;
 
 use super::run::AcceptedSetup;
-use crate::construction::Roots;
+use crate::construction::{Roots, TableMemory};
 use crate::table::StreamIndex;
-use crate::wire::{Answer, SetupContext, Type};
+use crate::wire::{Answer, SetupRecord, Type};
 use crate::{Instant, VerifyingKey};
 
 /// A signature check from [`Subscriber::next_job`](crate::Subscriber::next_job), to be run on any thread.
@@ -22,6 +23,9 @@ pub struct SubscriberJob {
     pub(super) arrived: Instant,
     pub(super) record: Vec<u8>,
     pub(super) key: VerifyingKey,
+    /// It gets these two when it is handed out.
+    pub(super) tables: Option<TableMemory>,
+    pub(super) spent_setups: Vec<AcceptedSetup>,
     pub(super) outcome: Outcome,
 }
 
@@ -51,10 +55,11 @@ pub(super) enum Outcome {
 impl SubscriberJob {
     /// Does the work.
     pub fn run(&mut self) {
+        self.spent_setups = Vec::new();
         self.outcome = self.check().unwrap_or(Outcome::Failed);
     }
 
-    fn check(&self) -> Option<Outcome> {
+    fn check(&mut self) -> Option<Outcome> {
         let verifier = &*self.key.verifier;
         if let (Type::Answer, reader) = Type::of(&self.record).ok()? {
             let signature = Answer::read(reader).ok()?.signature;
@@ -62,12 +67,9 @@ impl SubscriberJob {
             return verifier.verify(body, &signature.into()).ok().map(|()| Outcome::Answer);
         }
         let setup = VerifiedSetup::check(&self.record, verifier).ok()?;
-        let (_, _, context) = SetupContext::read(setup.context()).ok()?;
-        Some(Outcome::Setup(AcceptedSetup {
-            context,
-            roots: Roots::of(&setup),
-            record: Vec::new(),
-        }))
+        let SetupRecord { stream, context, .. } = SetupRecord::read(&self.record).ok()?;
+        let roots = Roots::of(&setup, stream.kind(), self.tables.get_or_insert_default());
+        Some(Outcome::Setup(AcceptedSetup { context, roots, record: Vec::new() }))
     }
 
     pub(super) fn memory(&self) -> usize {
@@ -97,6 +99,8 @@ mod tests {
             arrived: at(0),
             record: record.into(),
             key: verifying_key(key),
+            tables: None,
+            spent_setups: Vec::new(),
             outcome: Outcome::Failed,
         };
         job.run();

@@ -231,7 +231,11 @@ impl Subscriber {
     /// Takes a signature check to be run elsewhere. Every job must come back to
     /// [`finish`](Self::finish), and should do so in the order in which it was taken.
     pub fn next_job(&mut self) -> Option<SubscriberJob> {
-        self.shared.checks.next()
+        let mut job = self.shared.checks.next()?;
+        self.shared.tables.limit = self.shared.config.table_memory;
+        job.tables = Some(self.shared.tables.clone());
+        job.spent_setups = core::mem::take(&mut self.shared.spent_setups);
+        Some(job)
     }
 
     /// Takes a job back. One that was not run counts as failed.
@@ -250,6 +254,11 @@ impl Subscriber {
     /// What has become of all messages so far.
     pub fn counts(&self) -> &Counts {
         &self.shared.counts
+    }
+
+    /// The bytes of its tables now, out of [`table_memory`](SubscriberConfig::table_memory).
+    pub fn table_bytes(&self) -> usize {
+        self.shared.tables.used_bytes()
     }
 
     /// A snapshot of each stream that is listed or has been seen.

@@ -1,6 +1,5 @@
 //! Setups and answers, before and after their signature checks.
 
-use lomos_core::Setup;
 use lomos_goose::Route;
 
 use super::checks::Request;
@@ -11,7 +10,7 @@ use super::shared::Context;
 use super::subscriptions::Subscriptions;
 use crate::status::Event;
 use crate::table::StreamIndex;
-use crate::wire::{Answer, Echo, SetupContext, Type};
+use crate::wire::{Answer, Echo, SetupRecord, Type};
 use crate::{Alarm, Instant, KeyId, Reason};
 
 impl Subscriptions {
@@ -22,12 +21,11 @@ impl Subscriptions {
         route: Route,
         context: &mut Context<'_, '_>,
     ) -> Result<(), Reason> {
-        let (unchecked, _) = Setup::parse(record).map_err(|_| Reason::Malformed)?;
-        let (algorithm, stream, setup) = SetupContext::read(unchecked.context())?;
+        let SetupRecord { key, algorithm, stream, context: setup } = SetupRecord::read(record)?;
         let index = self.open(&stream, context)?;
         let subscription = self.table.get_mut(index).ok_or(Reason::Unlisted)?;
         subscription.last_record = Some(context.now);
-        let outcome = match subscription.open_peer(KeyId(unchecked.key_id()), context.shared) {
+        let outcome = match subscription.open_peer(key, context.shared) {
             None => Err(Reason::UntrustedKey),
             // The key decides how a signature is checked, and a setup may not claim otherwise.
             Some(peer) if peer.key.algorithm != algorithm => Err(Reason::BadSignature),
@@ -70,6 +68,9 @@ impl Subscriptions {
     /// Takes a signature check back.
     pub(super) fn finish_check(&mut self, mut job: SubscriberJob, context: &mut Context<'_, '_>) {
         context.shared.checks.note_returned();
+        if let Some(tables) = job.tables.take() {
+            context.shared.tables.take_back(tables);
+        }
         let index = job.peer.stream;
         match core::mem::replace(&mut job.outcome, Outcome::Failed) {
             Outcome::Setup(setup) => self.accept_setup(setup, job, context),
@@ -98,12 +99,16 @@ impl Subscriptions {
     ) {
         let index = job.peer.stream;
         let Some(subscription) = self.table.get_mut(index) else { return };
+        subscription.memo.prepare_for(&setup.roots);
         // The key may have been revoked while the check ran.
         let Some(peer) = subscription.peer_by_id(job.peer) else { return };
         let config = &context.shared.config;
         let setup_context = setup.context;
         if config.keep_evidence {
             setup.record = job.record;
+        }
+        if let Some(run) = peer.run_mut(setup_context.run) {
+            context.shared.spent_setups.extend(run.take_spent_setups());
         }
         let is_new = peer.add_setup(setup, config.freshness);
         peer.quota.settle(job.request, is_new, context.now);

@@ -99,6 +99,15 @@ impl Run {
         self.setups.insert(index, setup);
     }
 
+    /// Takes out the setups with tables that the mark has left behind, but for the last of them, which
+    /// a frame's twin may still name. A proof under the others is then refused with no work.
+    pub(super) fn take_spent_setups(&mut self) -> impl Iterator<Item = AcceptedSetup> {
+        let behind = self.progress.mark().map_or(0, |mark| {
+            self.setups.iter().take_while(|setup| setup.context.number < mark.setup).count()
+        });
+        self.setups.extract_if(..behind.saturating_sub(1), |setup| setup.roots.is_large())
+    }
+
     /// Stores a detached proof, once a position. The lowest gives way if there are too many.
     pub(super) fn store_proof(&mut self, proof: StoredProof) {
         if let Err(index) = self.find_stored(&proof.proved) {

@@ -1,9 +1,12 @@
 //! What the streams of one subscriber have in common.
 
 use alloc::collections::VecDeque;
+use alloc::vec::Vec;
 
 use super::checks::Checks;
 use super::judge::Timing;
+use super::run::AcceptedSetup;
+use crate::construction::TableMemory;
 use crate::held::HeldBytes;
 use crate::random::Random;
 use crate::table::StreamIndex;
@@ -20,6 +23,9 @@ pub(super) struct Shared {
     pub(super) configured_at: Instant,
     pub(super) random: Random,
     pub(super) checks: Checks,
+    pub(super) tables: TableMemory,
+    /// Setups whose tables are of no more use. Freeing a table is slow, so the next job does it.
+    pub(super) spent_setups: Vec<AcceptedSetup>,
     /// The streams whose held samples are being judged again, in the order of their turns.
     pub(super) catching_up: VecDeque<StreamIndex>,
     pub(super) held_bytes: HeldBytes,
@@ -37,6 +43,8 @@ impl Shared {
             configured_at: now,
             random,
             checks: Checks::default(),
+            tables: TableMemory::default(),
+            spent_setups: Vec::new(),
             catching_up: VecDeque::new(),
             held_bytes: HeldBytes::default(),
             counts: Counts::default(),

@@ -12,6 +12,7 @@ use super::peer::Peer;
 use super::run::Run;
 use super::shared::{Context, Shared};
 use crate::arrival::Arrival;
+use crate::construction::Memo;
 use crate::held::HeldFrame;
 use crate::status::History;
 use crate::table::StreamIndex;
@@ -46,6 +47,7 @@ pub(super) struct Subscription {
     /// Set from a sample's detached proof until its frame, which shares its fate.
     pub(super) proof_wait: Option<ProofWait>,
     pub(super) recent: Recent,
+    pub(super) memo: Memo,
     /// The memory of a stored proof's record, for the next one to use.
     pub(super) spare_record: Vec<u8>,
     pub(super) history: History,
@@ -67,6 +69,7 @@ impl Subscription {
             held: Held::default(),
             proof_wait: None,
             recent: Recent::default(),
+            memo: Memo::default(),
             spare_record: Vec::new(),
             history: History::default(),
             last_record: None,

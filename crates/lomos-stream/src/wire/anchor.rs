@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use lomos_goose::StreamId;
 
-use super::{RunId, Type};
+use super::{Format, RunId, Type};
 use crate::codec::{Reader, Writer, short_hash};
 use crate::time::RunTime;
 use crate::{KeyId, Reason};
@@ -35,7 +35,7 @@ impl Challenge {
 
     pub(crate) fn write<'o>(&self, out: &'o mut [u8; Self::MAX_LEN]) -> &'o [u8] {
         let mut writer = Writer::new(out);
-        Type::Challenge.write(&mut writer);
+        Type::Challenge.write(Format::One, &mut writer);
         writer.put(&self.key.0).stream(&self.stream);
         writer.put(&self.handle.to_be_bytes()).put(&self.nonce);
         writer.done()
@@ -76,7 +76,7 @@ impl<'a> Answer<'a> {
     ) -> Vec<u8> {
         let mut body = vec![0; 32 + ECHO_LEN * echoes.len()];
         let mut writer = Writer::new(&mut body);
-        Type::Answer.write(&mut writer);
+        Type::Answer.write(Format::One, &mut writer);
         writer.put(&key.0).put(&run).put(&time.0.to_be_bytes()).put(&[echoes.len() as u8]);
         for echo in echoes {
             writer.put(&echo.handle.to_be_bytes()).put(&echo.digest);

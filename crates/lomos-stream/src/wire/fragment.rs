@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 
 use lomos_goose::Route;
 
-use super::{MAX_RECORD, Type};
+use super::{Format, MAX_RECORD, Type};
 use crate::Reason;
 use crate::codec::{Reader, Writer, short_hash};
 
@@ -52,7 +52,7 @@ pub(crate) fn send(
     for (index, part) in parts.enumerate() {
         let mut head = [0; HEAD];
         let mut writer = Writer::new(&mut head);
-        Type::Fragment.write(&mut writer);
+        Type::Fragment.write(Format::One, &mut writer);
         writer.put(&[index as u8, count as u8]);
         write(&[&head, hashes[..count].as_flattened(), part]);
     }

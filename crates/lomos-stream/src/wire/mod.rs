@@ -1,4 +1,4 @@
-//! Format version 1 of proofs and records. `docs/protocol.md` specifies it byte by byte.
+//! Proofs and records, in both formats. `docs/protocol.md` specifies them byte by byte.
 
 mod anchor;
 mod fragment;
@@ -11,13 +11,12 @@ pub(crate) use anchor::{Answer, Challenge, Echo, MAX_ECHOES};
 pub(crate) use fragment::{Fragments, fragment_count, fragment_header_len, peek_fragment, send};
 pub use proof::Claim;
 pub(crate) use proof::{DetachedProof, MAX_INLINE_HEADER, Proof};
-pub(crate) use setup::{Baseline, SetupContext, Ticket};
+pub(crate) use setup::{Baseline, SetupContext, SetupRecord, Ticket, Ticks};
 
 use crate::Reason;
 use crate::codec::{Reader, Writer};
 
 const DOMAIN: &[u8; 5] = b"LoMoS";
-const VERSION: u8 = 1;
 /// The longest record: a Tri-leaf digest proof or an ML-DSA answer, with room to spare.
 pub(crate) const MAX_RECORD: usize = 8000;
 /// The most setups that a stream has in use or announced.
@@ -27,6 +26,28 @@ pub(crate) const HEADROOM: usize = 18;
 
 /// The random name of one start of a signer.
 pub(crate) type RunId = [u8; 8];
+
+/// A format, by its version number. Only setups and proofs have a format 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    One = 1,
+    Two = 2,
+}
+
+impl Format {
+    pub(crate) fn of(version: u8) -> Result<Self, Reason> {
+        [Self::One, Self::Two].into_iter().find(|&it| it as u8 == version).ok_or(Reason::Version)
+    }
+
+    /// Why a code that this format does not have is refused. Format 1 is closed, but a later release
+    /// may add to format 2, and then the cure is to upgrade.
+    fn unknown_code(self) -> Reason {
+        match self {
+            Self::One => Reason::Malformed,
+            Self::Two => Reason::Version,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Type {
@@ -43,20 +64,29 @@ impl Type {
 
     /// The type of a record, and what follows it.
     pub(crate) fn of(record: &[u8]) -> Result<(Self, Reader<'_>), Reason> {
+        Self::read(record).map(|(kind, _, reader)| (kind, reader))
+    }
+
+    /// The same with its format.
+    fn read(record: &[u8]) -> Result<(Self, Format, Reader<'_>), Reason> {
         let mut reader = Reader::new(record.strip_prefix(DOMAIN).ok_or(Reason::Malformed)?);
-        read_version(&mut reader)?;
+        let format = Format::of(reader.u8()?)?;
         let code = reader.u8()?;
-        let all = [Self::Setup, Self::Answer, Self::Challenge, Self::Proof, Self::Fragment];
-        let kind = all.into_iter().find(|kind| *kind as u8 == code && record.len() <= MAX_RECORD);
-        Ok((kind.ok_or(Reason::Malformed)?, reader))
+        let all: &[Self] = match format {
+            Format::One => {
+                &[Self::Setup, Self::Answer, Self::Challenge, Self::Proof, Self::Fragment]
+            }
+            Format::Two => &[Self::Setup, Self::Proof],
+        };
+        let kind = all.iter().find(|&&kind| kind as u8 == code).ok_or(format.unknown_code())?;
+        if record.len() > MAX_RECORD {
+            return Err(Reason::Malformed);
+        }
+        Ok((*kind, format, reader))
     }
 
     /// Starts a record. Signatures cover this header, so that no record can pass for another type.
-    fn write(self, writer: &mut Writer<'_>) {
-        writer.put(DOMAIN).put(&[VERSION, self as u8]);
+    fn write(self, format: Format, writer: &mut Writer<'_>) {
+        writer.put(DOMAIN).put(&[format as u8, self as u8]);
     }
-}
-
-fn read_version(reader: &mut Reader<'_>) -> Result<(), Reason> {
-    if reader.u8()? == VERSION { Ok(()) } else { Err(Reason::Version) }
 }

@@ -3,15 +3,15 @@
 use lomos_goose::{Frame, Message, StreamId};
 
 use super::fragment::peek_fragment;
-use super::{Type, VERSION, read_version};
+use super::{Format, Type};
 use crate::codec::{Reader, Writer};
 use crate::construction::{Form, Stamp};
 use crate::{KeyId, Reason};
 
-/// Form, key, run, setup number and stamp.
-const MAX_HEADER: usize = 1 + 24 + Stamp::MAX_LEN;
-/// The same after the version, which starts an extension's contents.
-pub(crate) const MAX_INLINE_HEADER: usize = 1 + MAX_HEADER;
+/// Form, key, run and setup number, which the stamp follows.
+const CLAIM_LEN: usize = 1 + 24;
+/// The most that an extension's contents have before the tree's proof. They start with the version.
+pub(crate) const MAX_INLINE_HEADER: usize = 1 + CLAIM_LEN + Stamp::MAX_LEN;
 
 /// What the header of a proof says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ impl Claim {
             _ => return None,
         };
         let start = peek_fragment(record).map_or(Some(record), |(_, first)| first)?;
-        let detached = DetachedProof::parse(start)?;
+        let detached = DetachedProof::read(start).ok()?;
         Some((detached.stream, detached.proof.claim))
     }
 }
@@ -59,11 +59,11 @@ impl<'a> Proof<'a> {
     /// The proof in a message's extension, or `None` if the message has no extension.
     pub(crate) fn inline(message: &Message<'a>) -> Option<Result<Self, Reason>> {
         let mut reader = Reader::new(message.extension()?);
-        Some(read_version(&mut reader).and_then(|()| Self::read(reader, false)))
+        Some(reader.u8().and_then(Format::of).and_then(|format| Self::read(format, reader, false)))
     }
 
-    fn read(mut reader: Reader<'a>, detached: bool) -> Result<Self, Reason> {
-        let form = Form::from_code(reader.u8()?).ok_or(Reason::Malformed)?;
+    fn read(format: Format, mut reader: Reader<'a>, detached: bool) -> Result<Self, Reason> {
+        let form = Form::from_code(format, reader.u8()?).ok_or(format.unknown_code())?;
         // A detached proof is checked before its frame has come, and only a digest can be.
         if detached && !form.signs_a_digest() {
             return Err(Reason::Malformed);
@@ -76,9 +76,14 @@ impl<'a> Proof<'a> {
         Ok(Self { claim, stamp, bytes: reader.rest() })
     }
 
+    /// The length of all that comes before the tree's proof in an extension.
+    pub(crate) fn inline_header_len(form: Form) -> usize {
+        1 + CLAIM_LEN + form.stamp_len()
+    }
+
     /// Writes all that comes before the tree's proof in an extension.
     pub(crate) fn write_inline_header(claim: &Claim, stamp: Stamp, writer: &mut Writer<'_>) {
-        writer.put(&[VERSION]);
+        writer.put(&[claim.form.format() as u8]);
         write_header(claim, stamp, writer);
     }
 }
@@ -97,24 +102,21 @@ pub(crate) struct DetachedProof<'a> {
 }
 
 impl<'a> DetachedProof<'a> {
-    /// Reads what follows a record's type.
-    pub(crate) fn read(mut reader: Reader<'a>) -> Result<Self, Reason> {
+    /// Reads a whole record. One of another type is malformed.
+    pub(crate) fn read(record: &'a [u8]) -> Result<Self, Reason> {
+        let (Type::Proof, format, mut reader) = Type::read(record)? else {
+            return Err(Reason::Malformed);
+        };
         Ok(Self {
             stream: reader.stream()?,
             frame_hash: reader.array()?,
-            proof: Proof::read(reader, true)?,
+            proof: Proof::read(format, reader, true)?,
         })
     }
 
-    /// Reads a record, if it is a detached proof.
-    pub(crate) fn parse(record: &'a [u8]) -> Option<Self> {
-        let (Type::Proof, reader) = Type::of(record).ok()? else { return None };
-        Self::read(reader).ok()
-    }
-
     /// The length of all that comes before the tree's proof.
-    pub(crate) fn header_len(stream: &StreamId) -> usize {
-        Type::HEADER_LEN + stream.encode(&mut [0; _]).len() + 32 + MAX_HEADER
+    pub(crate) fn header_len(stream: &StreamId, form: Form) -> usize {
+        Type::HEADER_LEN + stream.encode(&mut [0; _]).len() + 32 + CLAIM_LEN + form.stamp_len()
     }
 
     /// Writes all that comes before the tree's proof.
@@ -125,7 +127,7 @@ impl<'a> DetachedProof<'a> {
         stamp: Stamp,
         writer: &mut Writer<'_>,
     ) {
-        Type::Proof.write(writer);
+        Type::Proof.write(claim.form.format(), writer);
         writer.stream(stream).put(frame_hash);
         write_header(claim, stamp, writer);
     }

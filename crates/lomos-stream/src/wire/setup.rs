@@ -1,11 +1,12 @@
 //! What a setup says beside its trees: the context of a `lomos_core::Setup`.
 
+use lomos_core::Setup;
 use lomos_goose::{Message, StreamId};
 
-use super::RunId;
-use crate::Reason;
+use super::{Format, RunId};
 use crate::codec::{Reader, Writer, short_hash};
 use crate::time::RunTime;
+use crate::{KeyId, Reason};
 
 /// A GOOSE frame with its sqNum taken out, against which retransmissions are short messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +20,14 @@ impl Baseline {
         message
             .covered_but_sq_num()
             .map(|(parts, sq_num)| Self { hash: short_hash(&parts), sq_num })
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Result<Option<Self>, Reason> {
+        match reader.u8()? {
+            0 => Ok(None),
+            1 => Ok(Some(Self { hash: reader.array()?, sq_num: reader.u64()? })),
+            _ => Err(Reason::Malformed),
+        }
     }
 
     /// The sqNum difference, if `later` is a retransmission of this frame.
@@ -39,6 +48,51 @@ impl Ticket {
     }
 }
 
+/// How a short message tells the time.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ticks {
+    /// Microseconds.
+    pub(crate) len: u32,
+    /// 1 to 16.
+    pub(crate) bits: u8,
+}
+
+impl Ticks {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Reason> {
+        let len = reader.u32()?;
+        let bits = reader.u8()?;
+        // A tick widens the freshness bound, so a signer may not choose it freely.
+        if !(1..=16).contains(&bits) || !(1..=1_000_000).contains(&len) {
+            return Err(Reason::Malformed);
+        }
+        Ok(Self { len, bits })
+    }
+}
+
+/// What a setup's record says. Reading it checks no signature.
+pub(crate) struct SetupRecord {
+    pub(crate) key: KeyId,
+    pub(crate) algorithm: u8,
+    pub(crate) stream: StreamId,
+    pub(crate) context: SetupContext,
+}
+
+impl SetupRecord {
+    pub(crate) fn read(record: &[u8]) -> Result<Self, Reason> {
+        let (setup, _) = Setup::parse(record).map_err(|error| match error {
+            lomos_core::Error::Version(_) => Reason::Version,
+            _ => Reason::Malformed,
+        })?;
+        let mut reader = Reader::new(setup.context());
+        Ok(Self {
+            key: KeyId(setup.key_id()),
+            algorithm: reader.u8()?,
+            stream: reader.stream()?,
+            context: SetupContext::read(Format::of(setup.version())?, reader)?,
+        })
+    }
+}
+
 /// The fields of a setup's context, but for its algorithm and its stream.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SetupContext {
@@ -50,10 +104,8 @@ pub(crate) struct SetupContext {
     pub(crate) wall_time: u64,
     /// Microseconds.
     pub(crate) lifetime: u32,
-    /// Microseconds.
-    pub(crate) tick_len: u32,
-    /// 1 to 16.
-    pub(crate) tick_bits: u8,
+    /// A setup of format 1 has them. One of format 2 has none, and no baseline either.
+    pub(crate) ticks: Option<Ticks>,
     pub(crate) ticket: Ticket,
     /// The [stub](Ticket::stub) of the next setup's ticket.
     pub(crate) next_stub: [u8; 16],
@@ -74,43 +126,35 @@ impl SetupContext {
         writer.put(
             [self.number, self.created.0, self.wall_time].map(u64::to_be_bytes).as_flattened(),
         );
-        writer.put([self.lifetime, self.tick_len].map(u32::to_be_bytes).as_flattened());
-        writer.put(&[self.tick_bits]).put(&self.ticket.0).put(&self.next_stub);
-        match &self.baseline {
-            Some(baseline) => {
-                writer.put(&[1]).put(&baseline.hash).put(&baseline.sq_num.to_be_bytes())
+        writer.put(&self.lifetime.to_be_bytes());
+        if let Some(ticks) = self.ticks {
+            writer.put(&ticks.len.to_be_bytes()).put(&[ticks.bits]);
+        }
+        writer.put(&self.ticket.0).put(&self.next_stub);
+        if self.ticks.is_some() {
+            writer.put(&[self.baseline.is_some().into()]);
+            if let Some(baseline) = &self.baseline {
+                writer.put(&baseline.hash).put(&baseline.sq_num.to_be_bytes());
             }
-            None => writer.put(&[0]),
-        };
+        }
         writer.done()
     }
 
-    /// Returns the algorithm and the stream too.
-    pub(crate) fn read(bytes: &[u8]) -> Result<(u8, StreamId, Self), Reason> {
-        let mut reader = Reader::new(bytes);
-        let algorithm = reader.u8()?;
-        let stream = reader.stream()?;
+    /// Reads what follows the stream.
+    fn read(format: Format, mut reader: Reader<'_>) -> Result<Self, Reason> {
+        let has_short_messages = format == Format::One;
         let context = Self {
             run: reader.array()?,
             number: reader.u64()?,
             created: RunTime(reader.u64()?),
             wall_time: reader.u64()?,
             lifetime: reader.u32()?,
-            tick_len: reader.u32()?,
-            tick_bits: reader.u8()?,
+            ticks: has_short_messages.then(|| Ticks::read(&mut reader)).transpose()?,
             ticket: Ticket(reader.array()?),
             next_stub: reader.array()?,
-            baseline: match reader.array()? {
-                [0] => None,
-                [1] => Some(Baseline { hash: reader.array()?, sq_num: reader.u64()? }),
-                _ => return Err(Reason::Malformed),
-            },
+            baseline: if has_short_messages { Baseline::read(&mut reader)? } else { None },
         };
         reader.end()?;
-        // A tick widens the freshness bound, so a signer may not choose it freely.
-        if !(1..=16).contains(&context.tick_bits) || !(1..=1_000_000).contains(&context.tick_len) {
-            return Err(Reason::Malformed);
-        }
-        Ok((algorithm, stream, context))
+        Ok(context)
     }
 }

@@ -8,7 +8,7 @@ use lomos_keys::{PublicKey, Signature};
 use lomos_testkit::{unhex, vectors, vectors_folder};
 use signature::Verifier;
 
-use super::{Answer, Challenge, DetachedProof, Fragments, SetupContext, Type};
+use super::{Answer, Challenge, DetachedProof, Fragments, SetupRecord, Type};
 use crate::Reason;
 
 /// The record's type, or why it is refused.
@@ -34,9 +34,8 @@ fn read(vector: &BTreeMap<String, String>) -> Result<&'static str, Reason> {
     };
     match Type::of(&record)? {
         (Type::Setup, _) => {
-            let (setup, signed) = Setup::parse(&record).map_err(|_| Reason::Malformed)?;
-            let (algorithm, ..) = SetupContext::read(setup.context())?;
-            check(setup.key_id(), signed.len())?;
+            let SetupRecord { key: key_id, algorithm, .. } = SetupRecord::read(&record)?;
+            check(key_id.0, Setup::parse(&record).unwrap().1.len())?;
             (algorithm == key.algorithm().code()).then_some("setup").ok_or(Reason::BadSignature)
         }
         (Type::Answer, reader) => {
@@ -46,7 +45,7 @@ fn read(vector: &BTreeMap<String, String>) -> Result<&'static str, Reason> {
             Ok(if answer.echoes().any(|other| other == echo) { "answer" } else { "no-echo" })
         }
         (Type::Challenge, reader) => Challenge::read(reader).map(|_| "challenge"),
-        (Type::Proof, reader) => DetachedProof::read(reader).map(|_| "detached"),
+        (Type::Proof, _) => DetachedProof::read(&record).map(|_| "detached"),
         (Type::Fragment, _) => Err(Reason::Malformed),
     }
 }

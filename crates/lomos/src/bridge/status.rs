@@ -50,6 +50,11 @@ pub struct Counts {
     pub proved: u64,
     pub tri_leaf: u64,
     pub winternitz: u64,
+    /// A bridge of release 0.1 reports neither of these two.
+    #[serde(default)]
+    pub fast: u64,
+    #[serde(default)]
+    pub compact: u64,
     pub passed: u64,
     pub monitored: u64,
     pub refused: BTreeMap<String, u64>,
@@ -220,6 +225,8 @@ impl Counts {
             proved: counts.proved(),
             tri_leaf: counts.tri_leaf,
             winternitz: counts.winternitz,
+            fast: counts.fast,
+            compact: counts.compact,
             passed: counts.passed,
             monitored: counts.monitored,
             refused: counts

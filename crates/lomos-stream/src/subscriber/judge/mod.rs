@@ -1,8 +1,8 @@
 //! Whether a message is delivered: the rules of `docs/protocol.md` section 5, in their order.
 //!
 //! [`judge`] is the only way to a [`Proved`] frame, for inline, detached and stored proofs alike,
-//! and for frames that are new or were held. It changes nothing, counts nothing and allocates
-//! nothing: the caller looks up the [`Facts`], and carries out the [`Verdict`].
+//! and for frames that are new or were held. It counts nothing, allocates nothing, and changes
+//! nothing but a [`Memo`] of hashes: the caller looks up the [`Facts`], and carries out the [`Verdict`].
 //!
 //! It starts at the fourth rule. The first three (the frame is not late, can be read, and belongs to
 //! a listed stream) decide whether there is a stream to look facts up in, so `intake` applies them.
@@ -19,7 +19,7 @@ use lomos_goose::StreamId;
 pub(super) use self::progress::{Anchor, Progress, Timing};
 pub(super) use self::proved::{Proved, Subject};
 pub(super) use self::recent::Recent;
-use crate::construction::Roots;
+use crate::construction::{Memo, Roots};
 use crate::wire::{Proof, SetupContext};
 use crate::{Claim, Freshness, Instant, KeyId, Reason};
 
@@ -111,7 +111,7 @@ pub(super) enum Missing {
 }
 
 /// Applies the rules. Each comment starts with the rule, and goes on to what it stops.
-pub(super) fn judge(case: &Case<'_>, facts: &Facts<'_>) -> Verdict {
+pub(super) fn judge(case: &Case<'_>, facts: &Facts<'_>, memo: &mut Memo) -> Verdict {
     let Facts { recent, timing, now, .. } = *facts;
     let subject = case.subject;
 
@@ -167,7 +167,7 @@ pub(super) fn judge(case: &Case<'_>, facts: &Facts<'_>) -> Verdict {
 
             // The tree's proof verifies. Up to here anyone could have written the frame and its
             // claim; from here on, its bytes, time and position are the signer's.
-            let Some(proved) = Proved::verify(&proof, subject, setup, roots) else {
+            let Some(proved) = Proved::verify(&proof, subject, setup, roots, memo) else {
                 return Verdict::Refuse(Reason::BadProof);
             };
 

@@ -6,7 +6,7 @@ use lomos_goose::{Message, StreamId};
 
 use crate::Claim;
 use crate::codec::short_hash;
-use crate::construction::{Roots, ShortMessage, Span, StampedTime, Statement};
+use crate::construction::{Memo, Roots, ShortMessage, Span, StampedTime, Statement};
 use crate::time::RunTime;
 use crate::wire::{Baseline, Proof, SetupContext};
 
@@ -61,6 +61,7 @@ impl Proved {
         subject: Subject<'_>,
         setup: &SetupContext,
         roots: &Roots,
+        memo: &mut Memo,
     ) -> Option<Self> {
         let statement;
         let frame_hash;
@@ -72,10 +73,11 @@ impl Proved {
                 // A short message signs sqNum alone, so all else must equal the setup's baseline.
                 let frame = Baseline::of(published)?;
                 let difference = setup.baseline?.difference(&frame)?;
-                statement = Statement::Short(ShortMessage::new(tick, setup.tick_bits, difference)?);
+                let ticks = setup.ticks?;
+                statement = Statement::Short(ShortMessage::new(tick, ticks.bits, difference)?);
                 frame_hash = frame.hash;
-                elapsed = u32::from(tick).saturating_mul(setup.tick_len);
-                uncertainty = setup.tick_len;
+                elapsed = u32::from(tick).saturating_mul(ticks.len);
+                uncertainty = ticks.len;
             }
             StampedTime::Exact(stamped) => {
                 frame_hash = match subject {
@@ -87,7 +89,7 @@ impl Proved {
                 uncertainty = 0;
             }
         }
-        let span = roots.verify(setup.number, proof.stamp, &statement, proof.bytes)?;
+        let span = roots.verify(setup.number, proof.stamp, &statement, proof.bytes, memo)?;
         let wall_time = setup.wall_time.saturating_add(elapsed.into());
         Some(Self {
             claim: proof.claim,

@@ -137,7 +137,8 @@ impl From<Verdict> for Ruling {
 
 fn verdict(frame: &[u8], evidence: Result<Evidence<'_>, NoEvidence>, facts: &Facts<'_>) -> Verdict {
     let message = &message(frame);
-    judge(&Case { subject: Subject::Frame { published: message, wire: message }, evidence }, facts)
+    let subject = Subject::Frame { published: message, wire: message };
+    judge(&Case { subject, evidence }, facts, &mut Memo::default())
 }
 
 fn ruling(signed: &Signed, facts: &Facts<'_>) -> Ruling {
@@ -332,7 +333,9 @@ fn a_stored_proof_is_judged_again_when_its_frame_comes() {
     let hash = short_hash(&message(&signed.frame).covered());
     let detached =
         Case { subject: Subject::Hash(&hash), evidence: Ok(Evidence::Unchecked(signed.proof())) };
-    let Verdict::Deliver(stored) = judge(&detached, &scene.facts()) else { panic!("not stored") };
+    let Verdict::Deliver(stored) = judge(&detached, &scene.facts(), &mut Memo::default()) else {
+        panic!("not stored")
+    };
     let with = |frame_hash, facts: Facts<'_>| {
         let evidence = Ok(Evidence::Stored { proved: &stored, frame_hash });
         Ruling::from(verdict(&signed.frame, evidence, &facts))
