@@ -37,15 +37,11 @@ fn timed(group: &mut Group<'_>, name: String, mut once: impl FnMut() -> f64) {
 }
 
 fn label(construction: Construction) -> String {
-    format!("{}-{}", construction.name(), construction.hash_bytes())
-}
-
-fn usual(construction: Construction) -> Case {
     match construction {
-        Construction::Winternitz => Case { construction, height: 9, message_bits: 8 * 126 },
-        Construction::TriLeaf16 | Construction::TriLeaf32 => {
-            Case { construction, height: 12, message_bits: 32 }
+        Construction::TriLeaf16 | Construction::TriLeaf32 | Construction::Winternitz => {
+            format!("{}-{}", construction.name(), construction.hash_bytes())
         }
+        Construction::Fast | Construction::Compact => construction.name().into(),
     }
 }
 
@@ -57,11 +53,15 @@ fn operations(group: &mut Group<'_>, case: Case, variable: impl std::fmt::Displa
     }
     timed(group, name("prove"), || proofs.batch().unwrap().prove);
     timed(group, name("verify"), || proofs.batch().unwrap().verify);
+    if let Some(unaided) = case.unaided() {
+        let mut proofs = LazyCell::new(|| Proofs::new(unaided).unwrap());
+        timed(group, name("verify-unaided"), || proofs.batch().unwrap().verify);
+    }
 }
 
 fn trees(criterion: &mut Criterion) {
     for construction in Construction::ALL {
-        let case = usual(construction);
+        let case = Case::usual(construction);
         let mut bits = group(criterion, "bits");
         for message_bits in [1, 8, 32, 128, 256, 512] {
             // The tree is the same for every length.
@@ -72,7 +72,8 @@ fn trees(criterion: &mut Criterion) {
         let mut heights = group(criterion, "height");
         let all = match construction {
             Construction::TriLeaf16 | Construction::TriLeaf32 => [8, 12, 16],
-            Construction::Winternitz => [5, 9, 12],
+            Construction::Winternitz | Construction::Fast => [5, 9, 12],
+            Construction::Compact => [10, 13, 14],
         };
         for height in all {
             operations(&mut heights, Case { height, ..case }, height, true);
@@ -122,7 +123,7 @@ fn rivals(criterion: &mut Criterion) {
 }
 
 fn main() {
-    // Short by default, since there are some 170 benchmarks. Criterion's options lengthen them.
+    // Short by default, since there are some 250 benchmarks. Criterion's options lengthen them.
     let mut criterion = Criterion::default()
         .sample_size(10)
         .nresamples(5000)

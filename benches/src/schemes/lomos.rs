@@ -1,8 +1,8 @@
 //! LoMoS itself, through the public interface of `lomos-core`.
 
 use anyhow::{Context, Result};
-use lomos_core::{Bits, Setup, VerifiedSetup};
-use lomos_meter::{Construction, Root, Tree};
+use lomos_core::{Setup, VerifiedSetup};
+use lomos_meter::{Aids, Construction, Root, Tree};
 
 use super::announcer::{Announcer, Listener, Signature};
 use crate::Job;
@@ -28,24 +28,31 @@ impl Scheme for Lomos {
                 "LoMoS Winternitz",
                 "a long tag; the sender keeps state, 9 KB for each message to come",
             ),
+            Construction::Fast => (
+                "fast",
+                "LoMoS fast",
+                "a long tag; the sender keeps state, 9 KB for each message to come",
+            ),
+            Construction::Compact => (
+                "compact",
+                "LoMoS compact",
+                "a receiver keeps 480 KiB for each sender; a token that serves twice reveals its key",
+            ),
         };
+        let is_ed25519 = self.0 == Construction::Compact;
         About {
             id,
             name,
             family: Family::Lomos,
             security_bits: 128,
-            quantum: Quantum::WithSetupKey,
+            quantum: if is_ed25519 { Quantum::No } else { Quantum::WithSetupKey },
             forgery: Forgery::No,
             drawback,
         }
     }
 
     fn signer(&self, job: &Job) -> Result<Box<dyn Signer>> {
-        let usual = match self.0 {
-            Construction::TriLeaf16 | Construction::TriLeaf32 => 12,
-            Construction::Winternitz => 9,
-        };
-        let height = job.height.unwrap_or(usual);
+        let height = job.height.unwrap_or(self.0.usual_height());
         Ok(Box::new(Prover {
             key: Announcer::new()?,
             construction: self.0,
@@ -89,9 +96,10 @@ impl Signer for Prover {
     }
 
     fn sign(&mut self, message: Message<'_>, tag: &mut Vec<u8>) -> Result<()> {
-        let bits = Bits::new(message.bytes, self.bits).context("the message is too short")?;
+        let message = lomos_meter::Message::new(message.bytes, self.bits);
+        let message = message.context("the message is too short")?;
         let tree = self.tree.as_mut().context("there is no tree")?;
-        tag.extend_from_slice(tree.prove(bits, &mut self.proof)?);
+        tag.extend_from_slice(tree.prove(message, &mut self.proof)?);
         Ok(())
     }
 
@@ -110,17 +118,16 @@ struct Checker {
 impl Verifier for Checker {
     fn accept(&mut self, announcement: &[u8]) -> Result<()> {
         let setup = VerifiedSetup::check::<Signature>(announcement, &self.key)?;
-        self.root = Some(Root::of(self.construction, &setup)?);
+        self.root = Some(Root::of(self.construction, Aids::With, &setup)?);
         Ok(())
     }
 
     fn verify(&mut self, message: Message<'_>, tag: &[u8]) -> bool {
-        let both = self.root.as_ref().zip(Bits::new(message.bytes, self.bits));
-        both.is_some_and(|(root, bits)| root.verify(bits, tag).is_ok())
+        let both = self.root.as_mut().zip(lomos_meter::Message::new(message.bytes, self.bits));
+        both.is_some_and(|(root, message)| root.verify(message, tag).is_ok())
     }
 
     fn stored(&self) -> usize {
-        // The long-term key, and a tree's seed and root.
-        self.key.0.len + 2 * self.construction.hash_bytes()
+        self.key.0.len + self.root.as_ref().map_or(0, Root::stored_len)
     }
 }

@@ -29,6 +29,8 @@ pub const ALL: &[&dyn Scheme] = &[
     &lomos::Lomos(Construction::TriLeaf16),
     &lomos::Lomos(Construction::TriLeaf32),
     &lomos::Lomos(Construction::Winternitz),
+    &lomos::Lomos(Construction::Fast),
+    &lomos::Lomos(Construction::Compact),
     &straw_men::StrawMan::HashList,
     &straw_men::StrawMan::LamportTree,
     &tv_hors::TvHors::L56,

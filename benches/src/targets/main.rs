@@ -121,18 +121,18 @@ impl Figure {
 }
 
 fn plot(figures: &[Figure]) -> String {
-    let judged = |each: &&Figure| each.unit == Unit::TimesFasterThanEcdsa && each.target.is_some();
     let bar = |figure: &Figure| Bar {
-        name: format!("{}, {}", figure.work, figure.hash_path),
+        name: format!("{}, {}", figure.work.replace(trees::ONLINE, ""), figure.hash_path),
         value: figure.ratio,
         label: String::new(),
         style: [2, 0, 4, 5]
             [Path::ALL.iter().position(|p| p.name() == figure.hash_path).unwrap_or(0)],
         limit: None,
     };
-    let mut drawn: Vec<&Figure> = figures.iter().filter(judged).collect();
-    // Figures with the same target are of the same work, and belong side by side.
-    drawn.sort_by(|a, b| b.target.unwrap_or(0.0).total_cmp(&a.target.unwrap_or(0.0)));
+    let mut drawn: Vec<&Figure> =
+        figures.iter().filter(|each| each.work.ends_with(trees::ONLINE)).collect();
+    // The hash paths of one work belong side by side.
+    drawn.sort_by_key(|each| figures.iter().position(|first| first.work == each.work));
     let bars: Vec<Bar> = drawn.into_iter().map(bar).collect();
     let title = "Times faster than OpenSSL ECDSA P-256 sign + verify";
     chart::bars(

@@ -1,49 +1,65 @@
 //! Setup, Prove and Verify on every hash path. Paths, trees and the baseline take turns.
 
 use anyhow::Result;
-use lomos_hash::Kernel;
-use lomos_meter::{Case, Construction, Costs, Proofs, Samples, blocks};
+use lomos_hash::{Kernel, Path};
+use lomos_meter::{Aids, Case, Construction, Costs, Proofs, Samples, blocks};
 
 use crate::baseline::Ecdsa;
 use crate::{Figure, Unit};
 
 const ROUNDS: usize = 21;
+/// How the name of a figure for proving and verifying ends.
+pub const ONLINE: &str = ", Prove + Verify";
 
-/// A name, a case, and how many times faster than ECDSA it should be.
-const WORK: [(&str, Case, f64); 3] = [
-    (
-        "Tri-leaf 16",
-        Case { construction: Construction::TriLeaf16, height: 12, message_bits: 32 },
-        25.0,
-    ),
-    (
-        "Tri-leaf 32",
-        Case { construction: Construction::TriLeaf32, height: 12, message_bits: 32 },
-        14.0,
-    ),
-    (
-        "Winternitz",
-        Case { construction: Construction::Winternitz, height: 9, message_bits: 1008 },
-        13.0,
-    ),
-];
+fn name(case: Case) -> &'static str {
+    match (case.construction, case.aids) {
+        (Construction::TriLeaf16, _) => "Tri-leaf 16",
+        (Construction::TriLeaf32, _) => "Tri-leaf 32",
+        (Construction::Winternitz, _) => "Winternitz",
+        (Construction::Fast, Aids::With) => "Fast",
+        (Construction::Fast, Aids::Without) => "Fast, no remembered nodes",
+        (Construction::Compact, Aids::With) => "Compact",
+        (Construction::Compact, Aids::Without) => "Compact, no tables",
+    }
+}
 
-#[derive(Default)]
+/// How many times faster than ECDSA it should prove and verify.
+fn target(case: Case, path: Path) -> Option<f64> {
+    match (case.construction, case.aids) {
+        (_, Aids::Without) => None,
+        (Construction::TriLeaf16, _) => Some(25.0),
+        (Construction::TriLeaf32, _) => Some(14.0),
+        (Construction::Winternitz, _) => Some(13.0),
+        (Construction::Fast, _) => Some(if path == Path::Avx512 { 25.0 } else { 18.0 }),
+        (Construction::Compact, _) => Some(8.0),
+    }
+}
+
+/// The samples of one hash path.
 struct OnePath {
+    kernel: Kernel,
     dependent: Samples,
     parallel: Samples,
-    costs: [Costs; 3],
+    /// One for each case.
+    costs: Vec<Costs>,
 }
 
 pub fn measure(ecdsa: &mut Ecdsa) -> Result<Vec<Figure>> {
     let fastest = Kernel::current();
-    let mut proofs = WORK.iter().map(|work| Proofs::new(work.1)).collect::<Result<Vec<_>>>()?;
-    let mut paths: Vec<_> =
-        Kernel::available().map(|kernel| (kernel, OnePath::default())).collect();
+    let usual = Construction::ALL.into_iter().map(Case::usual);
+    let cases: Vec<Case> = usual.flat_map(|case| [Some(case), case.unaided()]).flatten().collect();
+    let mut proofs = cases.iter().copied().map(Proofs::new).collect::<Result<Vec<_>>>()?;
+    let unmeasured = |kernel| OnePath {
+        kernel,
+        dependent: Samples::default(),
+        parallel: Samples::default(),
+        costs: vec![Costs::default(); cases.len()],
+    };
+    let mut paths: Vec<_> = Kernel::available().map(unmeasured).collect();
     let mut baseline = Samples::default();
     for _ in 0..ROUNDS {
-        for (kernel, path) in &mut paths {
-            kernel.select();
+        for path in &mut paths {
+            path.kernel.select();
             for (proofs, costs) in proofs.iter_mut().zip(&mut path.costs) {
                 proofs.whole_tree(costs)?;
                 path.dependent.push(blocks::dependent_ns());
@@ -54,42 +70,55 @@ pub fn measure(ecdsa: &mut Ecdsa) -> Result<Vec<Figure>> {
     }
 
     let baseline = baseline.median();
-    let mut figures = Vec::new();
-    for (kernel, path) in &paths {
-        kernel.select();
-        let dependent = path.dependent.median();
-        let parallel = path.parallel.median();
-        figures.push(Figure::time("SHA-256 block, dependent", dependent));
-        figures.push(Figure::time("SHA-256 block, among many", parallel));
-        for ((name, case, target), costs) in WORK.iter().zip(&path.costs) {
-            let prove = costs.prove.median();
-            let build = costs.build.median();
-            let both = prove + costs.verify.median();
-            let ideal = parallel * case.construction.setup_blocks(case.height);
-            let blocks = match case.construction {
-                Construction::TriLeaf16 | Construction::TriLeaf32 => Some(4.0),
-                Construction::Winternitz => None,
-            };
-            let figure = |operation, ns, ratio, unit, target| {
-                Figure::new(format!("{name}, {operation}"), ns, ratio, unit, target)
-            };
-            figures.extend([
-                figure(
-                    "Prove + Verify",
-                    both,
-                    baseline / both,
-                    Unit::TimesFasterThanEcdsa,
-                    Some(*target),
-                ),
-                figure("Prove", prove, prove / dependent, Unit::DependentBlocks, blocks),
-                figure("Setup", build, build / ideal, Unit::TimesItsBlocks, Some(1.4)),
-            ]);
+    let mut figures =
+        vec![Figure { hash_path: "", ..Figure::time("ECDSA P-256, sign + verify", baseline) }];
+    for path in &paths {
+        path.kernel.select();
+        figures.push(Figure::time("SHA-256 block, dependent", path.dependent.median()));
+        figures.push(Figure::time("SHA-256 block, among many", path.parallel.median()));
+        for (&case, costs) in cases.iter().zip(&path.costs) {
+            figures.extend(path.figures(case, costs, baseline));
         }
     }
     fastest.select();
-    figures.insert(
-        0,
-        Figure { hash_path: "", ..Figure::time("ECDSA P-256, sign + verify", baseline) },
-    );
     Ok(figures)
+}
+
+impl OnePath {
+    fn figures(&self, case: Case, costs: &Costs, baseline: f64) -> Vec<Figure> {
+        let work = |operation| format!("{}, {operation}", name(case));
+        let prove = costs.prove.median();
+        let build = costs.build.median();
+        let both = prove + costs.verify.median();
+        let target = target(case, self.kernel.path());
+        let faster = Unit::TimesFasterThanEcdsa;
+        let mut figures = vec![Figure::new(
+            name(case).to_owned() + ONLINE,
+            both,
+            baseline / both,
+            faster,
+            target,
+        )];
+        if case.aids == Aids::Without {
+            return figures;
+        }
+
+        let limit = match case.construction {
+            Construction::TriLeaf16 | Construction::TriLeaf32 => Some(4.0),
+            Construction::Winternitz | Construction::Fast | Construction::Compact => None,
+        };
+        let blocks = prove / self.dependent.median();
+        figures.push(Figure::new(work("Prove"), prove, blocks, Unit::DependentBlocks, limit));
+        figures.push(match case.construction.setup_blocks(case.height) {
+            Some(blocks) => {
+                let ratio = build / (blocks * self.parallel.median());
+                Figure::new(work("Setup"), build, ratio, Unit::TimesItsBlocks, Some(1.4))
+            }
+            None => Figure::time(work("Setup, for each slot"), build / case.capacity() as f64),
+        });
+        if case.construction == Construction::Compact {
+            figures.push(Figure::time(work("the verifier's table"), costs.root.median()));
+        }
+        figures
+    }
 }

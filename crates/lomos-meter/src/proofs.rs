@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result, ensure};
 use getrandom::SysRng;
-use lomos_core::{Bits, Setup, VerifiedSetup};
+use lomos_core::{Setup, VerifiedSetup};
 use lomos_keys::{Algorithm, PrivateKey, PublicKey, Signature};
 use rand_chacha::ChaCha8Rng;
 use rand_core::{Rng, SeedableRng};
 
-use crate::{Construction, Root, Samples, Tree, time};
+use crate::{Aids, Construction, Message, Root, Samples, Tree, time};
 
 /// Messages that are timed together, since reading the clock costs about as much as a short proof.
 const BATCH: usize = 8;
@@ -21,9 +21,34 @@ pub struct Case {
     pub height: u8,
     /// The length of every message.
     pub message_bits: usize,
+    /// What the verifier may keep.
+    pub aids: Aids,
 }
 
 impl Case {
+    /// The paper's 32-bit command for Tri-leaf, and a whole SV frame for the others, each in a tree
+    /// of its [usual height](Construction::usual_height) and verified as a subscriber does.
+    pub fn usual(construction: Construction) -> Self {
+        let message_bits = match construction {
+            Construction::TriLeaf16 | Construction::TriLeaf32 => 32,
+            Construction::Winternitz | Construction::Fast | Construction::Compact => 8 * 126,
+        };
+        Self { construction, height: construction.usual_height(), message_bits, aids: Aids::With }
+    }
+
+    /// The same work for a verifier with no aids, if the construction has any.
+    pub fn unaided(self) -> Option<Self> {
+        let height = match self.construction {
+            Construction::TriLeaf16 | Construction::TriLeaf32 | Construction::Winternitz => {
+                return None;
+            }
+            Construction::Fast => self.height,
+            // The height changes nothing in a compact proof, and a smaller key is sooner used up.
+            Construction::Compact => self.height.min(7),
+        };
+        Some(Self { height, aids: Aids::Without, ..self })
+    }
+
     /// How many messages one tree proves.
     pub fn capacity(self) -> usize {
         self.construction.capacity(self.height, self.message_bits)
@@ -39,6 +64,8 @@ pub struct SetupTimes {
     pub sign: f64,
     /// Checking that signature.
     pub check: f64,
+    /// Making the verifier's root, which for a compact key is building its table.
+    pub root: f64,
 }
 
 /// Means over a few consecutive messages.
@@ -59,6 +86,7 @@ pub struct Costs {
     pub build: Samples,
     pub sign: Samples,
     pub check: Samples,
+    pub root: Samples,
     pub prove: Samples,
     pub verify: Samples,
     pub proof_bytes: Samples,
@@ -80,7 +108,7 @@ pub struct Proofs {
 impl Proofs {
     /// Makes a key and takes the tree's memory, so that neither is in any timing.
     pub fn new(case: Case) -> Result<Self> {
-        let Case { construction, height, message_bits } = case;
+        let Case { construction, height, message_bits, .. } = case;
         let tree = Tree::new(construction, height)?;
         ensure!(message_bits > 0 && case.capacity() > 0, "no message of {case:?} fits its tree");
         let key = PrivateKey::generate(Algorithm::P256, &mut SysRng)?;
@@ -106,9 +134,11 @@ impl Proofs {
         let (record, sign) = time(|| setup.sign::<Signature>(&self.keys.0, &mut record));
         let record = record?;
         let (verified, check) = time(|| VerifiedSetup::check::<Signature>(record, &self.keys.1));
-        self.root = Some(Root::of(self.case.construction, &verified?)?);
+        let verified = verified?;
+        let (made, root) = time(|| Root::of(self.case.construction, self.case.aids, &verified));
+        self.root = Some(made?);
         self.left = self.case.capacity();
-        Ok(SetupTimes { build, sign, check })
+        Ok(SetupTimes { build, sign, check, root })
     }
 
     /// Proves a few new messages and verifies them, after a new setup if the tree is used up.
@@ -116,13 +146,13 @@ impl Proofs {
         if self.left == 0 {
             self.setup()?;
         }
-        let (tree, root) = self.tree.as_mut().zip(self.root.as_ref()).context("no setup")?;
+        let (tree, root) = self.tree.as_mut().zip(self.root.as_mut()).context("no setup")?;
         let count = self.left.min(BATCH);
         self.left -= count;
         self.rng.fill_bytes(&mut self.messages);
         let bits = self.case.message_bits;
         let messages = self.messages.chunks(bits.div_ceil(8)).take(count);
-        let messages: Vec<Bits<'_>> = messages.filter_map(|bytes| Bits::new(bytes, bits)).collect();
+        let messages: Vec<_> = messages.filter_map(|bytes| Message::new(bytes, bits)).collect();
         let room = self.proofs.len() / BATCH;
 
         let mut proofs: [&[u8]; BATCH] = [&[]; BATCH];
@@ -152,6 +182,7 @@ impl Proofs {
         costs.build.push(setup.build);
         costs.sign.push(setup.sign);
         costs.check.push(setup.check);
+        costs.root.push(setup.root);
         while self.left > 0 {
             let batch = self.batch()?;
             costs.prove.push(batch.prove);

@@ -58,8 +58,13 @@ struct Operations {
     message_bits: usize,
     prove_ns: u64,
     verify_ns: u64,
-    /// Building a tree and signing its root, shared among the tree's messages.
+    /// With no remembered nodes and no tables, if the construction has either.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verify_unaided_ns: Option<u64>,
+    /// Building a tree or tokens and signing the setup, shared among its messages.
     setup_ns_per_message: u64,
+    /// Checking that signature and building any table, shared likewise.
+    verify_setup_ns_per_message: u64,
     proof_bytes: u64,
 }
 
@@ -84,13 +89,33 @@ struct End {
 
 /// The trees and messages to measure with one construction.
 fn cases_of(construction: Construction) -> Vec<Case> {
-    let case = |height, message_bits| Case { construction, height, message_bits };
+    let usual = Case::usual(construction);
     match construction {
         Construction::TriLeaf16 | Construction::TriLeaf32 => {
-            [8, 32, 128].map(|message_bits| case(12, message_bits)).into()
+            [8, 32, 128].map(|message_bits| Case { message_bits, ..usual }).into()
         }
-        // A whole SV frame, in the tree that an SV stream uses.
-        Construction::Winternitz => vec![case(9, 8 * 126)],
+        Construction::Winternitz | Construction::Fast | Construction::Compact => vec![usual],
+    }
+}
+
+/// The measurements behind one row of [`Operations`].
+struct Trial {
+    case: Case,
+    proofs: Proofs,
+    costs: Costs,
+    unaided: Option<(Proofs, Costs)>,
+}
+
+impl Trial {
+    fn new(case: Case) -> Result<Self> {
+        let unaided = case.unaided().map(Proofs::new).transpose()?;
+        let unaided = unaided.map(|proofs| (proofs, Costs::default()));
+        Ok(Self { case, proofs: Proofs::new(case)?, costs: Costs::default(), unaided })
+    }
+
+    fn take_turn(&mut self) -> Result<()> {
+        self.proofs.whole_tree(&mut self.costs)?;
+        self.unaided.iter_mut().try_for_each(|(proofs, costs)| proofs.whole_tree(costs))
     }
 }
 
@@ -107,13 +132,12 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
 
     let cases = Construction::ALL.into_iter().flat_map(cases_of);
-    let cases = cases.map(|case| Ok((case, Proofs::new(case)?, Costs::default())));
-    let mut cases = cases.collect::<Result<Vec<_>>>()?;
+    let mut trials = cases.map(Trial::new).collect::<Result<Vec<_>>>()?;
     let start = Instant::now();
     let mut dependent = Samples::default();
     let mut parallel = Samples::default();
     while dependent.0.is_empty() || start.elapsed() < PROOF_TIME {
-        cases.iter_mut().try_for_each(|(_, proofs, costs)| proofs.whole_tree(costs))?;
+        trials.iter_mut().try_for_each(Trial::take_turn)?;
         dependent.push(blocks::dependent_ns());
         parallel.push(blocks::parallel_ns());
     }
@@ -125,9 +149,9 @@ pub fn run(args: Args) -> Result<Outcome> {
         hash_paths,
         dependent_block_ns: tenths(dependent),
         parallel_block_ns: tenths(parallel),
-        p256_sign_ns: whole(cases[0].2.sign.median()),
-        p256_verify_ns: whole(cases[0].2.check.median()),
-        results: cases.iter().map(|(case, _, costs)| Operations::of(*case, costs)).collect(),
+        p256_sign_ns: whole(trials[0].costs.sign.median()),
+        p256_verify_ns: whole(trials[0].costs.check.median()),
+        results: trials.iter().map(Operations::of).collect(),
         // An SV run is a whole number of trees, after enough frames for the trees to reach full size.
         streams: vec![
             Streams::measure(Traffic::Sv, 1024, 4096)?,
@@ -143,8 +167,9 @@ fn whole(value: f64) -> u64 {
 }
 
 impl Operations {
-    fn of(case: Case, costs: &Costs) -> Self {
+    fn of(Trial { case, costs, unaided, .. }: &Trial) -> Self {
         let setup = costs.build.median() + costs.sign.median();
+        let verify_setup = costs.check.median() + costs.root.median();
         Self {
             construction: case.construction.name(),
             hash_bytes: case.construction.hash_bytes(),
@@ -152,7 +177,9 @@ impl Operations {
             message_bits: case.message_bits,
             prove_ns: whole(costs.prove.median()),
             verify_ns: whole(costs.verify.median()),
+            verify_unaided_ns: unaided.as_ref().map(|(_, costs)| whole(costs.verify.median())),
             setup_ns_per_message: whole(setup / case.capacity() as f64),
+            verify_setup_ns_per_message: whole(verify_setup / case.capacity() as f64),
             proof_bytes: whole(costs.proof_bytes.mean()),
         }
     }
@@ -200,13 +227,17 @@ impl fmt::Display for Report {
             ">Message bits",
             ">Prove µs",
             ">Verify µs",
+            ">Unaided µs",
             ">Setup µs",
+            ">Check µs",
             ">Proof bytes",
         ];
         let rows = self.results.iter().map(|row| {
             let mut cells = vec![row.construction.into(), row.hash_bytes.to_string()];
             cells.push(row.message_bits.to_string());
-            cells.extend([row.prove_ns, row.verify_ns, row.setup_ns_per_message].map(micros));
+            cells.extend([row.prove_ns, row.verify_ns].map(micros));
+            cells.push(row.verify_unaided_ns.map_or("-".into(), micros));
+            cells.extend([row.setup_ns_per_message, row.verify_setup_ns_per_message].map(micros));
             cells.push(row.proof_bytes.to_string());
             cells
         });
@@ -232,7 +263,9 @@ impl fmt::Display for Report {
         writeln!(f, "{}", table(&headings, rows))?;
         writeln!(f, "* {}\n", COUNTS_ARE_CEILINGS.replace('\n', "\n  "))?;
         f.write_str(
-            "Times are medians for one message. A busy GOOSE stream has an event every second.\n\
+            "Times are medians for one message. Unaided is Verify with no remembered nodes or tables.\n\
+             Setup and Check are its share of the work that signer and verifier do ahead of time.\n\
+             The streams use the default construction. A busy GOOSE stream has an event every second.\n\
              `lomos check` gives the memory and bandwidth of a configuration.\n",
         )
     }

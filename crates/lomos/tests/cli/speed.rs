@@ -8,7 +8,8 @@ fn the_json_has_every_operation_and_the_chosen_path() {
     let tri_leaf = [16, 32].into_iter().flat_map(|width| [8, 32, 128].map(|bits| (width, bits)));
     // A Tri-leaf proof has three values a leaf, and a little more than a sibling a level at most.
     let cases = tri_leaf.map(|(width, bits)| ("tri-leaf", width, bits, 3 * (bits + 2)));
-    for (construction, width, bits, values) in cases.chain([("winternitz", 16, 1008, 36)]) {
+    let whole_frames = ["winternitz", "fast"].map(|construction| (construction, 16, 1008, 36));
+    for (construction, width, bits, values) in cases.chain(whole_frames) {
         let wanted = |row: &&serde_json::Value| {
             row["construction"] == construction
                 && row["hash_bytes"] == width
@@ -21,6 +22,17 @@ fn the_json_has_every_operation_and_the_chosen_path() {
         let bytes = row["proof_bytes"].as_u64().unwrap();
         assert!((width * (values + 6)..width * (values + 14)).contains(&bytes), "{row}");
     }
+    for (construction, proof_bytes) in [("fast", 724), ("compact", 100)] {
+        let rows: Vec<_> =
+            results.iter().filter(|row| row["construction"] == construction).collect();
+        let [row] = rows[..] else { panic!("{construction} has the rows {rows:?}") };
+        assert_eq!([&row["message_bits"], &row["proof_bytes"]], [1008, proof_bytes]);
+        let offline = ["setup_ns_per_message", "verify_setup_ns_per_message"];
+        for key in ["prove_ns", "verify_ns", "verify_unaided_ns"].into_iter().chain(offline) {
+            assert!(row[key].as_u64().unwrap() > 0, "{row}");
+        }
+    }
+    assert!(results[0].get("verify_unaided_ns").is_none(), "{}", results[0]);
     for (index, name) in ["sv", "busy-goose"].into_iter().enumerate() {
         let stream = &report["streams"][index];
         assert_eq!(stream["traffic"], name);
