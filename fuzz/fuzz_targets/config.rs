@@ -27,6 +27,7 @@ kind = "c37.118"
 destination = "ff15::1"
 idcode = 7
 rate = 50
+construction = "compact"
 mode = "monitor"
 keys = ["bay2.pub"]
 

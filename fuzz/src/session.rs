@@ -12,6 +12,13 @@ use lomos_stream::{Construction, Instant, Output, Sink, Subscriber, SubscriberCo
 /// Trusted for one stream that nobody publishes. The fuzzer may sign with it.
 pub const ROGUE: Key = Key::new(2);
 const START: Instant = Instant::from_nanos(0);
+/// One for each honest source.
+const CONSTRUCTIONS: [Construction; 7] = {
+    use Construction::{Auto, Compact, Fast, TriLeaf};
+    [Auto, TriLeaf, Auto, Auto, Fast, Compact, Compact]
+};
+/// Room for the base point's table, and for one of each stream's keys.
+const TABLE_MEMORY: usize = 1_250_000;
 
 pub static SESSION: LazyLock<Session> = LazyLock::new(Session::record);
 
@@ -36,16 +43,22 @@ impl Session {
             Source::new(Kind::Goose, 2),
             Source::new(Kind::Sv, 3).framed(Framing { prp: true, ..Framing::default() }),
             Source::new(Kind::Synchrophasor, 4).framed(fragmented),
+            Source::new(Kind::Goose, 5),
+            Source::new(Kind::Goose, 6),
+            Source::new(Kind::Synchrophasor, 7),
         ];
         let own = [Source::new(Kind::Goose, 99)];
         let mut config = subscriber_config(&[Key::new(1)], &sources);
         config.streams.extend(subscriber_config(&[ROGUE], &own).streams);
+        config.table_memory = TABLE_MEMORY;
         let [mut rig, mut rogue] =
             [(Key::new(1), &sources[..]), (ROGUE, &own)].map(|(key, own)| {
                 let mut signing = publisher_config(key, own);
                 signing.reserve = false;
-                if let Some(second) = signing.streams.get_mut(&sources[1].stream()) {
-                    second.construction = Construction::TriLeaf;
+                for (source, construction) in sources.iter().zip(CONSTRUCTIONS) {
+                    if let Some(stream) = signing.streams.get_mut(&source.stream()) {
+                        stream.construction = construction;
+                    }
                 }
                 let mut rig = Rig::new(signing, config.clone());
                 rig.subscriber = subscriber(&config);
@@ -98,7 +111,7 @@ pub struct Watched {
     pub checks_wait: bool,
     subscriber: Subscriber,
     device: Device,
-    last: [Option<usize>; 4],
+    last: [Option<usize>; CONSTRUCTIONS.len()],
     delivered: usize,
 }
 
@@ -109,7 +122,7 @@ impl Default for Watched {
             checks_wait: false,
             subscriber: subscriber(&SESSION.config),
             device: Device::default(),
-            last: [None; 4],
+            last: [None; _],
             delivered: 0,
         }
     }
@@ -162,5 +175,5 @@ pub fn check_records(records: &[Vec<u8>]) {
     assert_eq!(watched.delivered, SESSION.signed.len(), "a genuine message was lost");
 }
 
-/// What a subscriber with the session's five streams may hold.
-pub const MEMORY: usize = 16_000_000 + 5 * 64_000;
+/// What a subscriber with the session's streams may hold.
+pub const MEMORY: usize = SubscriberConfig::planned_bytes(CONSTRUCTIONS.len() + 1) + TABLE_MEMORY;

@@ -6,7 +6,7 @@ use lomos_goose::StreamId;
 
 use crate::finding::Findings;
 use crate::streams::Places;
-use crate::{Config, Mode, Stream, Subscribed};
+use crate::{Config, Construction, Mode, Stream, Subscribed};
 
 /// Above this share of the link, an event burst queues behind the steady load.
 const BUSY: f64 = 0.7;
@@ -96,22 +96,33 @@ fn lax_default(config: &Config, places: &Places, findings: &Findings) {
 }
 
 fn load(config: &Config, places: &Places, findings: &Findings) {
+    let speed = config.ports.speed as f64;
     let estimate = config.estimate();
+    let compact = config.estimate_with(Construction::Compact);
+    let upgrade = "once their subscribers know format 2";
+    let both_ends = "at their publishers and here";
     let directions = [
-        ("published", estimate.sent, places.publish.last()),
-        ("subscribed", estimate.received, places.subscribe.last()),
+        ("published", estimate.sent, compact.sent, upgrade, places.publish.last()),
+        ("subscribed", estimate.received, compact.received, both_ends, places.subscribe.last()),
     ];
-    for (which, bits, at) in directions {
-        let share = bits / config.ports.speed as f64;
-        if let Some(&at) = at.filter(|_| share > BUSY) {
-            let verdict = if share > 1.0 { "overload" } else { "nearly fill" };
-            let message = format!(
-                "once signed, the {which} streams {verdict} the link: about {:.1} of {} Mbit/s; use \
-                 a faster link and set `speed` under [ports]",
-                bits / 1e6,
-                config.ports.speed as f64 / 1e6,
-            );
-            findings.warn(at, message);
-        }
+    for (which, bits, compact_bits, condition, at) in directions {
+        let Some(&at) = at.filter(|_| bits > BUSY * speed) else { continue };
+        // A cure must get the load below the mark that it has passed.
+        let (verdict, mark) =
+            if bits > speed { ("overload", speed) } else { ("nearly fill", BUSY * speed) };
+        let cure = match compact_bits <= mark {
+            true => format!(
+                "for about {:.1}, set construction = \"compact\" {condition}, or ",
+                compact_bits / 1e6
+            ),
+            false => String::new(),
+        };
+        let message = format!(
+            "once signed, the {which} streams {verdict} the link: about {:.1} of {} Mbit/s; \
+             {cure}use a faster link and set `speed` under [ports]",
+            bits / 1e6,
+            speed / 1e6,
+        );
+        findings.warn(at, message);
     }
 }

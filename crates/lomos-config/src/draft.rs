@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use lomos_goose::Kind;
 
-use crate::{Mode, Ports, Published, Stream, Subscribed, VERSION};
+use crate::{Construction, Mode, Ports, Published, Stream, Subscribed, VERSION};
 
 /// A configuration to be written; its `Display` is the file. Key paths are written as given, so
 /// they should be absolute or relative to the file.
@@ -59,16 +59,15 @@ impl fmt::Display for Draft {
         }
         for entry in &self.publish {
             write_stream(f, "publish", &entry.stream)?;
+            write_construction(f, entry.construction)?;
             let usual = Published::from(entry.stream.clone());
-            if entry.construction != usual.construction {
-                writeln!(f, "construction = \"{}\"", entry.construction)?;
-            }
             if entry.placement != usual.placement {
                 writeln!(f, "placement = \"{}\"", entry.placement)?;
             }
         }
         for entry in &self.subscribe {
             write_stream(f, "subscribe", &entry.stream)?;
+            write_construction(f, entry.construction)?;
             let keys = entry.keys.iter().map(|key| Quoted(&key.to_string_lossy()).to_string());
             writeln!(f, "mode = \"{}\"", entry.mode)?;
             writeln!(f, "keys = [{}]", keys.collect::<Vec<_>>().join(", "))?;
@@ -96,6 +95,13 @@ fn write_ports(f: &mut Formatter<'_>, ports: &Ports) -> fmt::Result {
         }
     }
     Ok(())
+}
+
+fn write_construction(f: &mut Formatter<'_>, construction: Construction) -> fmt::Result {
+    if construction == Construction::default() {
+        return Ok(());
+    }
+    writeln!(f, "construction = \"{construction}\"")
 }
 
 fn write_stream(f: &mut Formatter<'_>, section: &str, stream: &Stream) -> fmt::Result {

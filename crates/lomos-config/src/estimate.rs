@@ -3,16 +3,16 @@
 use lomos_goose::Kind;
 use lomos_stream::SubscriberConfig;
 
-use crate::{Config, Published, Stream, Subscribed};
+use crate::{Config, Construction, Published, Stream, Subscribed};
 
 /// The steady cost of a configuration.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
     /// Bits a second toward the network.
     pub sent: f64,
-    /// Bits a second from the network, if the publishers use the default settings.
+    /// Bits a second from the network, if the publishers use the default placement.
     pub received: f64,
-    /// Bytes of trees and verifier state.
+    /// Bytes of trees, tables and verifier state.
     pub memory: u64,
 }
 
@@ -24,11 +24,20 @@ impl Config {
             0 => 0,
             streams => SubscriberConfig::planned_bytes(streams) as u64,
         };
+        let tables: u64 = self.subscribe.iter().map(Subscribed::table_memory).sum();
         Estimate {
             sent: self.publish.iter().fold(0.0, |sum, entry| sum + entry.load()),
             received: self.subscribe.iter().fold(0.0, |sum, entry| sum + entry.load()),
-            memory: signing + verifying,
+            memory: signing + verifying + tables.min(self.table_memory as u64),
         }
+    }
+
+    /// The same if every stream were signed with one construction.
+    pub fn estimate_with(&self, construction: Construction) -> Estimate {
+        let mut config = self.clone();
+        config.publish.iter_mut().for_each(|entry| entry.construction = construction);
+        config.subscribe.iter_mut().for_each(|entry| entry.construction = construction);
+        config.estimate()
     }
 }
 
@@ -66,8 +75,18 @@ impl Published {
 }
 
 impl<K> Subscribed<K> {
-    /// Bits a second on the wire, if the publisher signs with the default settings.
+    /// Bits a second on the wire, if the publisher uses the default placement.
     pub fn load(&self) -> f64 {
-        Published::from(self.stream.clone()).load()
+        self.at_its_publisher().load()
+    }
+
+    /// Bytes of tables, if there is room for them.
+    fn table_memory(&self) -> u64 {
+        let signing = self.at_its_publisher().signing();
+        signing.table_bytes(&self.stream.id, self.stream.expected_rate()) as u64
+    }
+
+    fn at_its_publisher(&self) -> Published {
+        Published { construction: self.construction, ..self.stream.clone().into() }
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use lomos_goose::StreamId;
 use lomos_keys::{KeyId, PrivateKey, PublicKey};
-use lomos_stream::{Construction, Mode, Placement, Queueing, Signing};
+use lomos_stream::{Construction, Mode, Placement, Queueing, Signing, SubscriberConfig};
 
 /// A whole configuration. Paths have been resolved against the file's directory.
 #[derive(Clone, Debug)]
@@ -33,6 +33,8 @@ pub struct Config {
     pub anchor_life: Duration,
     /// Whether to verify without challenges.
     pub one_way: bool,
+    /// The most bytes of the tables that verify compact streams.
+    pub table_memory: usize,
     /// Routed streams.
     pub udp: Udp,
     /// The Unix socket for `lomos status`.
@@ -60,6 +62,7 @@ impl Config {
             shed_after: Queueing::default().shed_after,
             anchor_life: Duration::from_hours(24),
             one_way: false,
+            table_memory: SubscriberConfig::default().table_memory,
             udp: Udp { ports: Vec::new(), record_port: 48850, path_mtu, source_address: None },
             control_socket: crate::DEFAULT_CONTROL_SOCKET.into(),
             metrics: None,
@@ -164,6 +167,8 @@ pub struct Subscribed<K = TrustedKey> {
     pub mode: Mode,
     /// The keys that may speak for it.
     pub keys: Vec<K>,
+    /// What its publisher signs with, for the estimates. Every construction is accepted.
+    pub construction: Construction,
 }
 
 /// A publisher's key.

@@ -21,6 +21,7 @@ pub(crate) const TOP: &[&str] = &[
     "shed-after",
     "anchor-life",
     "one-way",
+    "table-memory",
     "ports",
     "publish",
     "subscribe",
@@ -79,6 +80,8 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, own_key: OwnKey) -> 
              restarts; use this only where the link cannot carry a reply",
         );
     }
+    let tables = root.get("table-memory").and_then(|value| value.parse(table_memory));
+    config.table_memory = tables.unwrap_or(config.table_memory);
     let table = section("udp", &["ports", "record-port", "path-mtu", "source-address"]);
     config.udp = udp(&table, config.udp, config.ports.mtu);
     if let Some(value) = section("control", &["socket"]).get("socket") {
@@ -150,6 +153,14 @@ fn time(table: &Table<'_>, key: &'static str, least: &str, most: &str) -> Option
 fn max_delay(text: &str) -> Result<Duration, String> {
     let time = units::duration(text)?;
     MAX_DELAY.contains(&time).then_some(time).ok_or_else(max_delay_advice)
+}
+
+/// A smaller size is more likely a missing unit than a wish to have no tables.
+fn table_memory(text: &str) -> Result<usize, String> {
+    match units::size(text)? {
+        size @ (0 | 2_000_000..=2_000_000_000) => Ok(size as usize),
+        _ => Err("write a size from 2MB to 2GB, or 0 for no tables".into()),
+    }
 }
 
 /// Reads a value of `shed-after`, or says what is wrong with it.

@@ -23,6 +23,7 @@ const COMMON: &[&str] = &[
     "priority",
     "rate",
     "frame-size",
+    "construction",
 ];
 
 /// Where the entries of `Config::publish` and `Config::subscribe` start, in their order.
@@ -33,8 +34,8 @@ pub(crate) struct Places {
 }
 
 pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, config: &mut Config) -> Places {
-    let entries = |key, extra: [&str; 2]| -> Vec<Table<'_>> {
-        let known = [COMMON, &extra].concat();
+    let entries = |key, extra: &[&str]| -> Vec<Table<'_>> {
+        let known = [COMMON, extra].concat();
         let values = root.list(key);
         if let Some(excess) = values.get(MAX_STREAMS) {
             excess.refuse::<()>(format!("a bridge takes at most {MAX_STREAMS} streams"));
@@ -43,7 +44,7 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, config: &mut Config)
         tables.map(|table| table.only(&known, TOP)).collect()
     };
     let mut places = Places::default();
-    for table in entries("publish", ["construction", "placement"]) {
+    for table in entries("publish", &["placement"]) {
         if let Some(published) = published(&table) {
             config.publish.push(published);
             places.publish.push(table.at);
@@ -54,7 +55,7 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, config: &mut Config)
                        file (`lomos keygen NAME` makes one)";
         root.findings.error(at, message);
     }
-    for table in entries("subscribe", ["mode", "keys"]) {
+    for table in entries("subscribe", &["mode", "keys"]) {
         if let Some(subscribed) = subscribed(&table, files, config) {
             config.subscribe.push(subscribed);
             places.subscribe.push(table.at);
@@ -63,15 +64,18 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, config: &mut Config)
     places
 }
 
+fn construction(table: &Table<'_>) -> Construction {
+    let value = table.get("construction");
+    value.and_then(|value| value.word(Construction::ALL, Construction::name)).unwrap_or_default()
+}
+
 fn published(table: &Table<'_>) -> Option<Published> {
-    let construction = table
-        .get("construction")
-        .and_then(|value| value.word(Construction::ALL, Construction::name));
+    let construction = construction(table);
     let placement = table
         .get("placement")
         .and_then(|value| Some((value, value.word(Placement::ALL, Placement::name)?)));
     let mut published = Published::from(stream(table)?);
-    published.construction = construction.unwrap_or(published.construction);
+    published.construction = construction;
     match placement {
         Some((value, Placement::Inline)) if published.stream.id.kind().is_routed() => {
             value.warn("the proofs of a routed stream are always detached");
@@ -114,7 +118,8 @@ fn subscribed(table: &Table<'_>, files: &mut Files<'_>, config: &Config) -> Opti
         Some(Mode::Monitor) => warn("this stream has no valid key, so none of its frames verifies"),
         _ => {}
     }
-    Some(Subscribed { stream: stream(table)?, mode: mode?, keys })
+    let construction = construction(table);
+    Some(Subscribed { stream: stream(table)?, mode: mode?, keys, construction })
 }
 
 fn stream(table: &Table<'_>) -> Option<Stream> {

@@ -2,9 +2,9 @@
 
 use lomos_goose::{Destination, Kind, StreamId};
 
-use crate::construction::{Profile, Shape};
+use crate::construction::{Profile, Shape, widest_table_bytes};
 use crate::wire::{self, DetachedProof, Proof};
-use crate::{Network, Placement, Signing, SubscriberConfig};
+use crate::{Construction, Network, Placement, Signing, SubscriberConfig};
 
 /// What a frame takes of a link beyond its length: preamble, frame check sequence and gap.
 const LINK_OVERHEAD: usize = 24;
@@ -44,12 +44,23 @@ impl Signing {
     pub fn tree_bytes(&self, stream: &StreamId, rate: f64) -> usize {
         let profile = Profile::of(stream.kind(), self.construction);
         profile.planned_bytes.unwrap_or_else(|| {
-            let size = profile.size_for((rate * profile.duration.as_secs_f64()) as u64);
+            let size = profile.size_at(rate);
             let has_short_messages = self.has_short_messages(stream.kind());
             let shape = Shape::new(self.construction, &profile, size, has_short_messages);
             // One more setup is being built, or waits to be wiped.
             (profile.reserve + 1) * shape.storage_len()
         })
+    }
+
+    /// The bytes of tables that a subscriber builds for the stream, if its
+    /// [`table_memory`](SubscriberConfig::table_memory) allows. Only a compact stream has any.
+    pub fn table_bytes(&self, stream: &StreamId, rate: f64) -> usize {
+        if self.construction != Construction::Compact {
+            return 0;
+        }
+        let profile = Profile::of(stream.kind(), self.construction);
+        // Beside the signer's reserve, it has the last two spent setups, and one that waits to be freed.
+        (profile.reserve + 3) * widest_table_bytes(profile.size_at(rate))
     }
 }
 
@@ -91,7 +102,7 @@ mod tests {
 
     use super::*;
     use crate::fixtures::{message, signing_key};
-    use crate::{Construction, Instant, Output, Publisher, PublisherConfig};
+    use crate::{Instant, Output, Publisher, PublisherConfig};
 
     /// The link bytes for each frame, and the greatest memory, of a real publisher once its setups
     /// have grown.

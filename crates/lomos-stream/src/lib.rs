@@ -10,8 +10,8 @@
 //! | after any other call | `next_job`, until it gives `None` |
 //! | a job has been `run`, on any thread | `finish` |
 //!
-//! Jobs hold all the slow work: building and wiping trees, and public-key operations. `run_jobs`
-//! does them on the spot instead. Results come as [`Output`]s to the closure that you pass.
+//! Jobs hold all the slow work: building and wiping trees, and the signatures of setups and answers.
+//! `run_jobs` does them on the spot instead. Results come as [`Output`]s to the closure that you pass.
 //!
 //! ```
 //! use ed25519_dalek::Signature;
@@ -83,7 +83,9 @@
 //! A publisher keeps up to 3 MB of trees for a GOOSE stream (0.7 MB with
 //! [`reserve`](PublisherConfig::reserve) off, in steady state) and 32 MB for an SV stream. A
 //! subscriber needs a few kilobytes a stream, but under a flood its bounded queues take up to 16 MB.
-//! A chip with less should use `lomos-core` alone.
+//! [`Construction::Compact`] needs far less at the publisher (60 kB and 4 MB), and adds tables at the
+//! subscriber, up to [`table_memory`](SubscriberConfig::table_memory). A chip with less should use
+//! `lomos-core` alone.
 //!
 //! This code has not been audited.
 #![no_std]

@@ -33,7 +33,7 @@ struct Run {
     world: World,
     /// Each honest stream, with its signer.
     sources: Vec<(usize, Source)>,
-    signers: usize,
+    signers: Vec<PublisherConfig>,
     verifiers: Vec<SubscriberConfig>,
     max_delay: Duration,
     /// A signer with the rogue key, or a second one with the first signer's.
@@ -67,15 +67,20 @@ fn any_source(number: u16, dice: &mut Dice) -> Source {
     source
 }
 
+fn any_signing(dice: &mut Dice) -> Signing {
+    use Construction::{Auto, Compact, Fast, TriLeaf, Winternitz};
+    let mut signing = Signing::default();
+    signing.construction =
+        dice.pick(&[Auto, Auto, Auto, Auto, TriLeaf, Winternitz, Fast, Fast, Compact, Compact]);
+    if dice.percent(20) {
+        signing.placement = Placement::Detached;
+    }
+    signing
+}
+
 fn any_publisher(key: Key, sources: &[Source], dice: &mut Dice) -> PublisherConfig {
     let mut config = PublisherConfig::new(key.private());
-    let mut signing = Signing::default();
-    match dice.below(10) {
-        0 => signing.construction = Construction::TriLeaf,
-        1 => signing.construction = Construction::Winternitz,
-        2 | 3 => signing.placement = Placement::Detached,
-        _ => {}
-    }
+    let signing = any_signing(dice);
     config.unlisted = Some(signing);
     if dice.percent(70) {
         config.streams.extend(sources.iter().map(|source| (source.stream(), signing)));
@@ -93,10 +98,12 @@ impl Run {
         config.max_delay = world.dice.pick(&[ms(250), ms(1000)]);
         config.anchor_life = world.dice.pick(&[config.anchor_life, 4 * config.max_delay]);
         config.queueing = world.dice.percent(75).then(Queueing::default);
+        // Tables for every compact key, for a few, or for none.
+        config.table_memory = world.dice.pick(&[config.table_memory, 1_500_000, 0]);
 
-        let signers = world.dice.pick(&[1, 1, 2]);
+        let mut signers = Vec::new();
         let mut sources = Vec::new();
-        for signer in 0..signers {
+        for signer in 0..world.dice.pick(&[1, 1, 2]) {
             let dice = &mut world.dice;
             let key = if dice.percent(15) { Key::long } else { Key::new }(signer as u8);
             let own: Vec<_> = (0..dice.pick(&[1, 1, 2]))
@@ -107,7 +114,8 @@ impl Run {
                 false => config.unlisted.keys.push(key.public()),
             }
             let publisher = any_publisher(key, &own, dice);
-            world.add_signer(publisher);
+            world.add_signer(publisher.clone());
+            signers.push(publisher);
             sources.extend(own.into_iter().map(|source| (signer, source)));
         }
         let intruder = world.dice.pick(&[None, None, Some(ROGUE), Some(ROGUE), Some(Key::new(0))]);
@@ -135,7 +143,17 @@ impl Run {
         let verifier = world.dice.below(self.verifiers.len());
         match world.dice.below(400) {
             0..80 => _ = world.publish(signer, source, true),
-            80..260 => _ = world.publish(signer, source, false),
+            80..255 => _ = world.publish(signer, source, false),
+            255..260 => {
+                let config = &mut self.signers[signer];
+                let signing = any_signing(&mut world.dice);
+                config
+                    .streams
+                    .values_mut()
+                    .chain(&mut config.unlisted)
+                    .for_each(|it| *it = signing);
+                world.reconfigure_signer(signer, config.clone());
+            }
             260..262 => {
                 for _ in 0..80 {
                     world.publish(signer, source, true);
@@ -253,7 +271,7 @@ impl Run {
                 });
             }
         }
-        (0..self.signers).for_each(|signer| world.kill_signer(signer));
+        (0..self.signers.len()).for_each(|signer| world.kill_signer(signer));
         world.drain();
         world.run_for(ms(1100));
         world.check_nothing_is_held();

@@ -1,4 +1,4 @@
-//! G8 as an eavesdropper sees it: every leaf and slot that a signer opens on the wire.
+//! G8 as an eavesdropper sees it: every leaf, slot and token that a signer opens on the wire.
 //!
 //! Proofs and setups are read here by the offsets in `docs/protocol.md`.
 
@@ -19,6 +19,8 @@ pub(crate) struct Leaves {
     baselines: HashMap<SetupName, (u32, u64)>,
     /// What each slot (true) or leaf (false) has shown.
     opened: HashMap<(SetupName, bool, usize), Vec<u8>>,
+    /// The proof that each token, known by its R, has made.
+    tokens: HashMap<[u8; 32], Vec<u8>>,
     /// A signer sends a record's fragments one after the other.
     fragments: Vec<u8>,
 }
@@ -43,7 +45,7 @@ impl Leaves {
 
     fn record(&mut self, record: &[u8]) {
         match (record[6], &record[7..]) {
-            (1, setup) => self.setup(setup),
+            (1, setup) => self.setup(record[5], setup),
             (4, proof) => self.proof(&after_stream(proof)[32..], None),
             (5, &[index, count, ref rest @ ..]) => {
                 self.fragments.extend(&rest[8 * usize::from(count)..]);
@@ -56,28 +58,45 @@ impl Leaves {
         }
     }
 
-    fn setup(&mut self, setup: &[u8]) {
+    fn setup(&mut self, version: u8, setup: &[u8]) {
         let (context, mut trees) = setup[10..].split_at(be16(setup, 8).expect("a length"));
         let terms = after_stream(&context[1..]);
         let name = array(&[&setup[..8], &terms[..16]].concat());
+        if version == 2 {
+            return self.root(&trees[2..34], name);
+        }
         if terms[73] == 1 {
             self.baselines
                 .insert(name, (terms[40].into(), u64::from_be_bytes(array(&terms[106..]))));
         }
         for _ in ["Tri-leaf", "Winternitz"] {
             if trees[0] != 0 {
-                let first = self.roots.entry(trees[18..34].into()).or_insert(name);
-                assert_eq!(*first, name, "G8: one tree is in two setups");
+                self.root(&trees[18..34], name);
             }
             trees = &trees[if trees[0] == 0 { 1 } else { 34 }..];
         }
+    }
+
+    fn root(&mut self, root: &[u8], setup: SetupName) {
+        let first = self.roots.entry(root.into()).or_insert(setup);
+        assert_eq!(*first, setup, "G8: one tree or key is in two setups");
     }
 
     /// `proof` starts with its form.
     fn proof(&mut self, proof: &[u8], sq_num: Option<u64>) {
         let form = proof[0];
         let name = array(&proof[1..]);
-        let (position, values) = proof[if form == 1 { 27 } else { 33 }..].split_at(4);
+        let stamp_len = match form {
+            1 => 2,
+            2 | 3 => 8,
+            _ => 4,
+        };
+        let (position, values) = proof[25 + stamp_len..].split_at(4);
+        if form == 5 {
+            // Two signatures with one R give away the setup's key, whichever slots they name.
+            let before = self.tokens.entry(array(values)).or_insert_with(|| proof.into());
+            assert!(before == proof, "G8: a token serves twice");
+        }
         let first = u32::from_be_bytes(array(position)) as usize;
         let shown: Vec<&[u8]> = match form {
             1 => {
@@ -91,7 +110,7 @@ impl Leaves {
         };
         for (index, shown) in (first..).zip(shown) {
             let before =
-                self.opened.entry((name, form == 3, index)).or_insert_with(|| shown.into());
+                self.opened.entry((name, form >= 3, index)).or_insert_with(|| shown.into());
             assert!(before == shown, "G8: leaf or slot {index} is opened in two ways");
         }
     }
@@ -103,4 +122,22 @@ fn after_stream(bytes: &[u8]) -> &[u8] {
 
 fn array<const N: usize>(bytes: &[u8]) -> [u8; N] {
     *bytes.first_chunk().expect("a signer's records are whole")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A compact proof in this slot, whose R and S are these bytes repeated.
+    fn compact(slot: u8, r: u8, s: u8) -> Vec<u8> {
+        [&[5][..], &[0; 24 + 4], &[0, 0, 0, slot], &[r; 32], &[s; 32], &[0; 32]].concat()
+    }
+
+    #[test]
+    #[should_panic = "a token serves twice"]
+    fn a_token_in_two_slots_is_noticed() {
+        let mut leaves = Leaves::default();
+        leaves.proof(&compact(0, 1, 1), None);
+        leaves.proof(&compact(1, 1, 2), None);
+    }
 }

@@ -1,6 +1,6 @@
 //! The guarantees, checked on every frame that leaves a bridge against what truly happened.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::AddAssign;
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ pub struct Tally {
     pub arrived: u64,
     /// Messages that reached a device.
     pub delivered: u64,
-    /// Leaves and slots opened.
+    /// Leaves, slots and tokens opened.
     pub opened: u64,
     /// Starts of a bridge after its first.
     pub restarts: u64,
@@ -68,6 +68,8 @@ pub(crate) struct Oracle {
     /// By verifier and message.
     pub(crate) deliveries: HashMap<(usize, usize), Duration>,
     leaves: Leaves,
+    /// The keys that may still have Tri-leaf trees from before a reload, whose proofs are long.
+    had_tri_leaf: HashSet<KeyId>,
     pub(crate) tally: Tally,
 }
 
@@ -85,6 +87,14 @@ impl Oracle {
             signed: None,
         });
         self.messages.len() - 1
+    }
+
+    /// Notes that a signer's `old` settings are being replaced.
+    pub(crate) fn reload(&mut self, old: &PublisherConfig) {
+        let mut all = old.streams.values().chain(&old.unlisted);
+        if all.any(|signing| signing.construction == Construction::TriLeaf) {
+            self.had_tri_leaf.insert(old.key.id());
+        }
     }
 
     /// Checks a frame that leaves a signer: a record, or part of the message with this number.
@@ -106,8 +116,9 @@ impl Oracle {
         let stream = message.streams[0];
         let inline = Claim::peek(&parsed);
         let signing = config.streams.get(&stream).copied().or(config.unlisted).unwrap_or_default();
-        let must_fit = (signing.construction, signing.placement)
-            == (Construction::Auto, Placement::Inline)
+        let must_fit = signing.construction != Construction::TriLeaf
+            && !self.had_tri_leaf.contains(&config.key.id())
+            && signing.placement == Placement::Inline
             && !stream.kind().is_routed()
             && message.len <= 700
             && config.network.mtu >= 1500;

@@ -159,6 +159,13 @@ impl World {
         self.verifier(index, |half, now, sink| half.reconfigure(config, now, sink).expect("valid"));
     }
 
+    /// Reloads a signer's configuration.
+    pub fn reconfigure_signer(&mut self, index: usize, config: PublisherConfig) {
+        let old = std::mem::replace(&mut self.signers[index].config, config.clone());
+        self.oracle.reload(&old);
+        self.signer(index, |half, now, sink| half.reconfigure(config, now, sink).expect("valid"));
+    }
+
     /// Gives a signer a message from its device, and returns the message's number.
     pub fn publish(&mut self, signer: usize, source: &mut Source, is_event: bool) -> usize {
         let frames = if is_event { source.event() } else { source.repeat() };

@@ -50,7 +50,7 @@ proptest! {
             key: Some("a.key".into()),
             udp_ports: vec![4712],
             publish: vec![Published { stream: stream.clone(), construction, placement: Placement::Detached }],
-            subscribe: vec![Subscribed { stream, mode, keys: vec!["b.pub".into()] }],
+            subscribe: vec![Subscribed { stream, mode, keys: vec!["b.pub".into()], construction }],
             ..Draft::default()
         };
         let site = Site::new();
@@ -59,6 +59,7 @@ proptest! {
         prop_assert_eq!(config.publish, draft.publish);
         let read = &config.subscribe[0];
         prop_assert_eq!((&read.stream, read.mode), (&draft.subscribe[0].stream, mode));
+        prop_assert_eq!(read.construction, construction);
         prop_assert_eq!(read.keys[0].id, site.ids[1]);
     }
 }

@@ -37,6 +37,9 @@ fn each_error_points_at_its_line() {
         (file("max-delay = 1 #!", ""), "with its unit"),
         (file("max-delay = '5min' #!", ""), "from 10ms to 60s"),
         (file("max-delay = '20s'\nanchor-life = '1min' #!", ""), "four times"),
+        (file("table-memory = '100' #!", ""), "from 2MB to 2GB"),
+        (file("table-memory = '1e30GB' #!", ""), "write a size"),
+        (subscribing("keys", "construction = 'small' #!\nkeys"), "fast, compact"),
         (file("one-way = 'no' #!", ""), "true or false"),
         (file("default-mode = monitor #!", ""), "in quotes"),
         (file("default-mode = “pass” #!", ""), "straight quotes"),
@@ -98,6 +101,45 @@ fn each_warning_points_at_its_line_and_the_file_still_loads() {
     ] {
         finds(&site, &text, Severity::Warning, cause);
     }
+}
+
+/// A file with so many SV streams in one direction, each with these `settings` too.
+fn with_samples(top: &str, section: &str, count: u16, settings: &str) -> String {
+    let entry = |appid| {
+        let identity =
+            format!("kind='sv'\ndestination='010ccd040001'\nappid={appid:#x}\nname='MU'");
+        format!("[[{section}]]\n{identity}\n{settings}\n")
+    };
+    file(top, &(0..count).map(entry).collect::<String>())
+}
+
+#[test]
+fn compact_is_named_for_a_busy_link_only_if_it_is_the_cure() {
+    let site = Site::new();
+    for (section, keys) in [("publish", ""), ("subscribe", "keys = ['a.pub']")] {
+        let warnings = |count, construction| {
+            let settings = format!("{keys}\nconstruction = '{construction}'");
+            site.check(with_samples("key = 'a.key'", section, count, &settings)).findings
+        };
+        let names_compact =
+            |count, construction| warnings(count, construction)[0].message.contains("compact");
+        assert!(names_compact(2, "auto") && names_compact(6, "auto") && names_compact(6, "fast"));
+        assert_eq!(warnings(6, "compact"), []);
+        assert!(!names_compact(8, "compact") && !names_compact(10, "auto"));
+    }
+}
+
+#[test]
+fn tables_count_in_the_estimate_up_to_their_limit() {
+    let site = Site::new();
+    let memory = |top, construction| {
+        let settings = format!("keys = ['a.pub']\nconstruction = '{construction}'");
+        site.load(with_samples(top, "subscribe", 2, &settings)).estimate().memory
+    };
+    let without = memory("", "fast");
+    assert!((6_000_000..8_000_000).contains(&(memory("", "compact") - without)));
+    assert_eq!(memory("table-memory = '2MB'", "compact") - without, 2_000_000);
+    assert_eq!(memory("table-memory = 0", "compact"), without);
 }
 
 #[test]

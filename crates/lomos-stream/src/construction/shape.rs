@@ -98,6 +98,11 @@ impl Profile {
         let size = u64::BITS - digests.saturating_sub(1).leading_zeros();
         (size as u8).clamp(self.least_size, self.greatest_size)
     }
+
+    /// The size of a setup once a stream has settled at so many frames a second.
+    pub(crate) fn size_at(&self, rate: f64) -> u8 {
+        self.size_for((rate * self.duration.as_secs_f64()) as u64)
+    }
 }
 
 /// The trees of one setup, by their heights.

@@ -96,8 +96,8 @@ impl CompactVerifier {
     /// Builds the widest table that the setup repays and that its share has room for. The signer
     /// sizes a setup by its stream's rate, so its height stands for that rate.
     pub(super) fn new(root: CompactRoot, kind: Kind, memory: &mut TableMemory) -> Self {
-        let mut repaid = WINDOWS.into_iter().filter(|&(_, least)| root.height() >= least);
-        let leased = repaid.find_map(|(window, _)| Some((window, memory.lease(kind, window)?)));
+        let leased = repaid_windows(root.height())
+            .find_map(|window| Some((window, memory.lease(kind, window)?)));
         let tables = leased.and_then(|(window, lease)| {
             let key = KeyTable::new(&root, window, storage(window)).ok()?;
             Some(Tables { key, base: memory.base()?, _lease: lease })
@@ -112,6 +112,16 @@ impl CompactVerifier {
             None => self.root.verify(message, proof),
         }
     }
+}
+
+/// The windows that a setup of this height repays, the widest first.
+fn repaid_windows(height: u8) -> impl Iterator<Item = u8> {
+    WINDOWS.into_iter().filter(move |&(_, least)| height >= least).map(|(window, _)| window)
+}
+
+/// The bytes of the table that a setup of this height gets when memory is plentiful.
+pub(crate) fn widest_table_bytes(height: u8) -> usize {
+    repaid_windows(height).next().map_or(0, table_bytes)
 }
 
 fn table_bytes(window: u8) -> usize {

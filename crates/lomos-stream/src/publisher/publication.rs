@@ -88,7 +88,7 @@ impl Publication {
     pub(super) fn change_signing(&mut self, signing: Signing) {
         self.signing = signing;
         self.supply.replace_all(Sizer::new(self.stream.kind(), signing));
-        self.pending_build = None;
+        self.pending_build = None; // It has the old shape.
         self.baselines = BaselineTracker::default();
     }
 

@@ -14,6 +14,7 @@ pub struct Settings {
 
 /// A bench set-up signs every stream, and lets these keys speak for every stream.
 pub struct Bench {
+    pub signing: Signing,
     pub trusted: Vec<VerifyingKey>,
 }
 
@@ -46,7 +47,7 @@ impl Settings {
         let mut publisher = PublisherConfig::new(self.config.key.clone()?.shared());
         publisher.network = self.network(mac);
         publisher.queueing = Some(queueing);
-        publisher.unlisted = self.bench.as_ref().map(|_| Signing::default());
+        publisher.unlisted = self.bench.as_ref().map(|bench| bench.signing);
         for published in &self.config.publish {
             let mut signing = published.signing();
             signing.vlan = tag(&published.stream);
@@ -66,6 +67,7 @@ impl Settings {
             if config.one_way { Freshness::OneWay } else { Freshness::Challenge };
         subscriber.max_delay = config.max_delay;
         subscriber.anchor_life = config.anchor_life;
+        subscriber.table_memory = config.table_memory;
         subscriber.keep_evidence = config.journal.is_some();
         // A key is large, and often speaks for many streams.
         let mut keys = std::collections::HashMap::new();

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::AddAssign;
 
-use lomos_stream::{Claim, Counts, ProofKind};
+use lomos_stream::{Claim, Construction, Counts, ProofKind};
 use serde::{Serialize, Serializer};
 
 #[derive(Clone, Copy, Default)]
@@ -21,6 +21,16 @@ impl Proofs {
 
     pub fn add(&mut self, claim: &Claim) {
         *self += Self::new(|kind| u64::from(kind == claim.form.kind()), claim.detached.into());
+    }
+
+    /// The construction to configure for a stream with these proofs.
+    pub fn construction(self) -> Construction {
+        let seen: Vec<_> = self.kinds().filter(|&(_, count)| count > 0).collect();
+        match seen[..] {
+            [(ProofKind::Fast, _)] => Construction::Fast,
+            [(ProofKind::Compact, _)] => Construction::Compact,
+            _ => Construction::default(),
+        }
     }
 
     fn new(count: impl Fn(ProofKind) -> u64, detached: u64) -> Self {

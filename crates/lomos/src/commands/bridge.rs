@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use lomos_config::limits::BRIDGE_MTU;
 use lomos_config::{Config, Ports};
 use lomos_keys::{PrivateKey, PublicKey};
+use lomos_stream::{Construction, Signing};
 
 use super::Outcome;
 use crate::bridge::{self, Bench, Settings};
@@ -24,7 +25,7 @@ use crate::{flags, report};
   lomos bridge --device-port eth0 --network-port eth1 --key bay1.key --trust bay2.pub")]
 pub struct Args {
     /// The configuration file
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["device_port", "network_port", "key", "trust", "mtu", "shed_after", "socket"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["device_port", "network_port", "key", "construction", "trust", "mtu", "shed_after", "socket"])]
     config: Option<PathBuf>,
     /// The interface toward the relay or merging unit
     #[arg(long, value_name = "IF", required_unless_present = "config")]
@@ -35,6 +36,9 @@ pub struct Args {
     /// The private key that signs the device's streams; without one they pass unsigned
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
+    /// What proves the device's frames [default: auto]
+    #[arg(long, value_parser = flags::construction(), ignore_case = true, requires = "key")]
+    construction: Option<Construction>,
     /// Public keys that may speak for any stream
     #[arg(long, value_name = "PUB", num_args = 1..)]
     trust: Vec<PathBuf>,
@@ -80,5 +84,7 @@ fn bench(args: &Args) -> Result<Settings> {
     config.control_socket = args.socket.clone().unwrap_or(config.control_socket);
     let trusted =
         args.trust.iter().map(|path| Ok(PublicKey::load(path)?.into())).collect::<Result<_>>()?;
-    Ok(Settings { config, bench: Some(Bench { trusted }) })
+    let mut signing = Signing::default();
+    signing.construction = args.construction.unwrap_or_default();
+    Ok(Settings { config, bench: Some(Bench { signing, trusted }) })
 }

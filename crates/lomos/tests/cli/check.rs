@@ -52,9 +52,14 @@ fn the_load_estimate_is_close_to_what_signing_really_adds() {
     let dir = crate::frames::site(&frames);
     let starter = ["inspect", "in.pcap", "-o", "-", "--device", "020000000001", "--key", "k.key"];
     let starter = dir.lomos(&starter, 0).stdout;
-    for (construction, placement) in
-        [("auto", "inline"), ("auto", "detached"), ("tri-leaf", "inline")]
-    {
+    for (construction, placement) in [
+        ("auto", "inline"),
+        ("auto", "detached"),
+        ("tri-leaf", "inline"),
+        ("fast", "inline"),
+        ("compact", "inline"),
+        ("compact", "detached"),
+    ] {
         let config = format!("{starter}construction = '{construction}'\nplacement = '{placement}'");
         fs::write(dir.path("lomos.toml"), config).unwrap();
         let report = dir.lomos(&["check", "lomos.toml", "--json"], 0).json();

@@ -76,6 +76,16 @@ fn every_capture_comes_back_the_same_under_winternitz() {
 }
 
 #[test]
+fn every_capture_comes_back_the_same_under_fast() {
+    round_trips("fast");
+}
+
+#[test]
+fn every_capture_comes_back_the_same_under_compact() {
+    round_trips("compact");
+}
+
+#[test]
 fn an_unsigned_original_delivers_only_its_other_traffic() {
     let dir = site(&[]);
     for Capture { path, messages, .. } in captures() {
@@ -133,8 +143,8 @@ fn tshark_reads_the_same_fields_from_a_signed_capture() {
     let mut messages = 0;
     for capture in captures() {
         let original = read(Path::new(&capture.path));
-        for placement in ["inline", "detached"] {
-            sign(&dir, &capture.path, &["--placement", placement], 0);
+        for option in ["--placement=inline", "--placement=detached", "--construction=compact"] {
+            sign(&dir, &capture.path, &[option], 0);
             all[0].extend(original.iter().cloned());
             all[1].extend(read(&dir.path("signed.pcap")));
             messages += capture.messages as usize;

@@ -36,6 +36,18 @@ fn a_starter_passes_check_from_any_directory_and_is_not_overwritten() {
 }
 
 #[test]
+fn a_stream_in_format_2_is_counted_and_keeps_its_construction_in_a_starter() {
+    let dir = site(&heartbeats(3));
+    for construction in ["fast", "compact"] {
+        sign(&dir, "in.pcap", &["--construction", construction], 0);
+        let report = dir.lomos(&["inspect", "signed.pcap", "--json"], 0).json();
+        assert_eq!(report["streams"][0][construction], 3);
+        let starter = dir.lomos(&["inspect", "signed.pcap", "--starter", "-"], 0).stdout;
+        assert!(starter.contains(&format!("construction = \"{construction}\"")), "{starter}");
+    }
+}
+
+#[test]
 fn a_name_from_the_wire_stays_text() {
     let dir = site(&[(TODAY, goose(b"\x1b[2J\"\n[[publish]]\xc2\x9b", 1, 0, 40))]);
     for args in [

@@ -37,7 +37,7 @@ fn a_frame_of_700_bytes_stays_one_frame_and_a_full_one_gets_through() {
 #[test]
 fn a_small_mtu_is_kept_to() {
     let dir = site(&heartbeats(3));
-    for construction in ["auto", "tri-leaf", "winternitz"] {
+    for construction in ["auto", "tri-leaf", "winternitz", "fast", "compact"] {
         let signed = round_trip(&dir, &["--mtu", "576", "--construction", construction]);
         assert!(signed.iter().all(|(_, frame)| frame.len() <= 590));
     }

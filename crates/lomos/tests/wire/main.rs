@@ -3,6 +3,7 @@
 
 mod bench;
 mod cable;
+mod changeover;
 mod hostile;
 #[cfg(target_arch = "x86_64")]
 mod machine;

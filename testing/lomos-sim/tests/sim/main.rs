@@ -2,6 +2,7 @@
 //! when its rule is taken out.
 
 mod anchors;
+mod changeover;
 mod flood;
 mod framings;
 mod freshness;
@@ -14,6 +15,7 @@ mod records;
 mod runs;
 mod stalls;
 mod supply;
+mod tables;
 
 use lomos_goose::{Frame, Kind, Ports};
 use lomos_sim::*;
@@ -90,6 +92,13 @@ fn alarms(world: &mut World) -> [Vec<Alarm>; 2] {
 
 fn detached(signing: &mut Signing, _: &mut SubscriberConfig) {
     signing.placement = Placement::Detached;
+}
+
+/// Settings that sign these streams with one construction.
+fn signing_with(construction: Construction, sources: &[Source]) -> PublisherConfig {
+    let mut config = publisher_config(KEY, sources);
+    config.streams.values_mut().for_each(|signing| signing.construction = construction);
+    config
 }
 
 fn entropy(rig: &mut Rig) -> Dice {

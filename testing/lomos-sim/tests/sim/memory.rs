@@ -6,8 +6,6 @@ use lomos_goose::Route;
 
 use crate::*;
 
-const CONSTRUCTIONS: [Construction; 3] =
-    [Construction::Auto, Construction::TriLeaf, Construction::Winternitz];
 const VERIFIER_BYTES: u64 = 16_000_000 + 64_000;
 
 /// The most that a signer holds while `play` feeds it, with builds that take 3 ms.
@@ -19,8 +17,7 @@ fn signer_peak(
     let mut source = source.clone();
     let mut dice = Dice::new(1);
     let mut now = Instant::from_nanos(0);
-    let mut config = signing(KEY, &source);
-    config.streams.values_mut().for_each(|signing| signing.construction = construction);
+    let config = signing_with(construction, std::slice::from_ref(&source));
     let peak = measure(|| {
         let mut publisher = Publisher::new(config, now, &mut dice.0).unwrap();
         let mut jobs = Vec::new();
@@ -48,7 +45,7 @@ fn a_signer_holds_at_most_3_mb_for_a_goose_stream() {
         0..70 => vec![true; 3],
         step => vec![step % 30 == 0],
     };
-    for construction in CONSTRUCTIONS {
+    for &construction in Construction::ALL {
         let peak = signer_peak(&goose(), construction, play);
         assert!(peak <= 3_000_000, "{construction:?}: {peak}");
     }
@@ -56,7 +53,7 @@ fn a_signer_holds_at_most_3_mb_for_a_goose_stream() {
 
 #[test]
 fn a_signer_holds_at_most_32_mb_for_an_sv_stream() {
-    for construction in [Construction::Auto, Construction::TriLeaf] {
+    for construction in [Construction::Auto, Construction::TriLeaf, Construction::Fast] {
         let peak = signer_peak(&Source::new(Kind::Sv, 1), construction, |_| vec![false; 15]);
         assert!(peak <= 32_000_000, "{construction:?}: {peak}");
     }
@@ -141,7 +138,7 @@ fn a_trickle_does_not_keep_the_memory_of_a_flood() {
 #[test]
 fn frames_in_steady_state_allocate_nothing() {
     let cases =
-        Kind::ALL.iter().flat_map(|&kind| CONSTRUCTIONS.map(|construction| (kind, construction)));
+        Kind::ALL.iter().flat_map(|&kind| Construction::ALL.iter().map(move |&it| (kind, it)));
     for (kind, construction) in cases {
         let mut source = Source::new(kind, 1);
         let mut rig = steady_with(&mut source, |signing, _| signing.construction = construction);

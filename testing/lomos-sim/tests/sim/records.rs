@@ -190,5 +190,49 @@ fn a_proof_of_another_version_is_refused_as_such() {
     let mut source = goose();
     let mut rig = steady(&mut source);
     let wire = rig.sign(&source.event());
-    assert_refused(&mut rig, &[edited(&wire[0], |proof| proof[0] = 2)], Reason::Version);
+    assert_refused(&mut rig, &[edited(&wire[0], |proof| proof[0] = 3)], Reason::Version);
+}
+
+#[test]
+fn a_proof_holds_only_under_its_own_version_and_form() {
+    for (construction, other_form) in [(Construction::Fast, 5), (Construction::Compact, 4)] {
+        let mut source = goose();
+        let mut rig = steady_with(&mut source, |signing, _| signing.construction = construction);
+        let wire = rig.sign(&source.event());
+        for (at, byte, reason) in [
+            (0, 1, Reason::Malformed),
+            (1, 3, Reason::Version),
+            (1, 6, Reason::Version),
+            (1, other_form, Reason::BadProof),
+        ] {
+            assert_refused(&mut rig, &[edited(&wire[0], |proof| proof[at] = byte)], reason);
+        }
+        assert_eq!(rig.receive(&wire).len(), 1);
+    }
+}
+
+#[test]
+fn no_altered_byte_of_format_2_is_delivered() {
+    for construction in [Construction::Fast, Construction::Compact] {
+        for &placement in Placement::ALL {
+            let mut source = Source::new(Kind::Sv, 1);
+            let mut rig = steady_with(&mut source, |signing, _| {
+                signing.construction = construction;
+                signing.placement = placement;
+            });
+            let sample = source.event();
+            let wire = rig.sign(&sample);
+            // A record's addresses only carry it, and nothing signs them.
+            let first = if wire.len() == 1 { 0 } else { 12 };
+            let mut device = Device::default();
+            for at in first..wire[0].len() {
+                let mut altered = wire.clone();
+                altered[0][at] ^= 1 << (at % 8);
+                let is_message = |frame: &Vec<u8>| device.receive(frame).is_some();
+                let is_delivered = rig.receive(&altered).iter().any(is_message);
+                assert!(!is_delivered, "{construction} {placement}: byte {at}");
+            }
+            assert_eq!(rig.receive(&wire), sample);
+        }
+    }
 }

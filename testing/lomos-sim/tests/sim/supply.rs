@@ -92,6 +92,8 @@ fn each_construction_proves_in_its_own_forms() {
         (Construction::Auto, [Form::TriLeafShort, Form::Winternitz]),
         (Construction::TriLeaf, [Form::TriLeafShort, Form::TriLeafDigest]),
         (Construction::Winternitz, [Form::Winternitz; 2]),
+        (Construction::Fast, [Form::Fast; 2]),
+        (Construction::Compact, [Form::Compact; 2]),
     ];
     for (construction, forms) in cases {
         let mut source = goose();

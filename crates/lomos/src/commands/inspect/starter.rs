@@ -3,7 +3,7 @@
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Result, bail};
-use lomos_config::{Draft, Mode, Stream, Subscribed, units};
+use lomos_config::{Draft, Mode, Published, Stream, Subscribed, units};
 use lomos_goose::{Destination, StreamId};
 use lomos_keys::PublicKey;
 
@@ -62,8 +62,9 @@ impl Starter {
             ..Draft::default()
         };
         for (id, seen) in &survey.streams {
+            let construction = seen.proofs.construction();
             if self.device.iter().any(|mac| seen.sources.contains(mac)) {
-                draft.publish.push(stream(id, seen).into());
+                draft.publish.push(Published { construction, ..stream(id, seen).into() });
                 continue;
             }
             let fits =
@@ -74,6 +75,7 @@ impl Starter {
                 stream: stream(id, seen),
                 mode: Mode::Monitor,
                 keys,
+                construction,
             });
         }
         output::write(path, draft.to_string())

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use lomos_capture::Record;
 use lomos_goose::{Frame, Ports};
 use lomos_keys::PrivateKey;
@@ -33,8 +32,8 @@ pub struct Args {
     /// Where to write the signed capture, in the input's format; - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// Which trees prove the frames
-    #[arg(long, value_parser = construction(), ignore_case = true, default_value_t)]
+    /// What proves the frames
+    #[arg(long, value_parser = flags::construction(), ignore_case = true, default_value_t)]
     construction: Construction,
     /// Where the proofs travel
     #[arg(long, value_enum, ignore_case = true, default_value = "inline")]
@@ -50,14 +49,6 @@ pub struct Args {
     /// Report as JSON
     #[arg(long)]
     json: bool,
-}
-
-fn construction() -> impl TypedValueParser<Value = Construction> {
-    let value = |it: &Construction| PossibleValue::new(it.name()).help(it.summary());
-    PossibleValuesParser::new(Construction::ALL.iter().map(value)).try_map(|word| {
-        let named = Construction::ALL.iter().find(|it| it.name().eq_ignore_ascii_case(&word));
-        named.copied().ok_or("there is no such construction")
-    })
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use lomos_capture::Recorder;
-use lomos_config::{Config, Mode, OwnKey};
+use lomos_config::{Config, Construction, Mode, OwnKey};
 use lomos_keys::PublicKey;
 use lomos_traffic::{Protocol, ethernet, goose};
 use serde_json::{Value, json};
@@ -192,15 +192,33 @@ fn routed_streams_are_provisioned_with_their_port() {
     assert_eq!((config.udp.ports, load(&dir, "P1-AP1").udp.ports), (vec![10200], vec![10200]));
 }
 
-#[test]
-fn an_overloaded_link_is_warned_of_at_the_stated_speed() {
+/// The paper's station with SV in place of its trip, on links of so many Mbit/s.
+fn sampling_station(mbit: u32) -> Scratch {
     let text = edit(
         PAPER,
         r#"<GSEControl name="Trip""#,
         r#"<SampledValueControl name="Trip" smvID="MU" smpRate="80""#,
     );
     let text = edit(&edit(&text, "<GSE ", "<SMV "), "</GSE>", "</SMV>");
-    let dir = station(&edit(&text, ">100</BitRate>", ">10</BitRate>"));
+    station(&edit(&text, ">100</BitRate>", &format!(">{mbit}</BitRate>")))
+}
+
+#[test]
+fn an_overload_that_compact_cures_says_so_and_the_flag_cures_it() {
+    let dir = sampling_station(15);
+    let found = warnings(&provision(&dir, "station.scd", &["--make-keys"], 0), "overload");
+    assert!(found.len() == 4 && found.iter().all(|it| it.contains("--construction compact")));
+
+    let report = provision(&dir, "station.scd", &["--construction", "compact"], 0);
+    assert_eq!(report["warnings"], json!([]));
+    assert_eq!(load(&dir, "P1-AP1").publish[0].construction, Construction::Compact);
+    let checked = dir.lomos(&["check", "out/S2-AP1/lomos.toml", "--json"], 0).json();
+    assert_eq!(checked["findings"], json!([]));
+}
+
+#[test]
+fn an_overloaded_link_is_warned_of_at_the_stated_speed() {
+    let dir = sampling_station(5);
     let found = warnings(
         &provision(&dir, "station.scd", &["--make-keys", "--frequency", "60"], 0),
         "overload",
@@ -210,6 +228,7 @@ fn an_overloaded_link_is_warned_of_at_the_stated_speed() {
         found.len() == 4 && found.iter().zip(places).all(|(it, place)| it.contains(place)),
         "{found:?}"
     );
+    assert!(!found.concat().contains("compact"), "{found:?}");
     assert_eq!(load(&dir, "S2-AP1").subscribe[1].stream.rate, Some(4800.0));
     assert_eq!(provision(&dir, "station.scd", &["--speed", "1Gbit/s"], 0)["warnings"], json!([]));
 }

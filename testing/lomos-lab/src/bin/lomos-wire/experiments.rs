@@ -17,6 +17,7 @@ pub struct Bench {
     realtime: bool,
     /// The names of the stations whose bridges poll.
     polling: Vec<String>,
+    construction: String,
 }
 
 /// A source whose frames have `len` bytes.
@@ -41,10 +42,10 @@ fn stream(
 }
 
 impl Bench {
-    pub fn new(program: &Path, realtime: bool, polling: Vec<String>) -> Self {
+    pub fn new(program: &Path, realtime: bool, polling: Vec<String>, construction: String) -> Self {
         let lab = Lab::new(program);
         lab.keygen(&["a"]);
-        Self { lab, realtime, polling }
+        Self { lab, realtime, polling, construction }
     }
 
     /// A bridge that signs and enforces these streams or, given none, only forwards.
@@ -52,7 +53,8 @@ impl Bench {
         let priority = if self.realtime { "priority = 50\n" } else { "" };
         let poll = if self.polling.contains(&station.name) { "poll = true\n" } else { "" };
         let mut sections = format!("[realtime]\n{priority}{poll}");
-        sections.extend(publishes.iter().map(|source| section("publish", &source.stream(), "")));
+        let signing = format!("construction = '{}'", self.construction);
+        sections.extend(publishes.iter().map(|it| section("publish", &it.stream(), &signing)));
         sections.extend(
             subscribes
                 .iter()
@@ -110,8 +112,11 @@ impl Bench {
         );
     }
 
-    pub fn load(&self, streams: u16, seconds: usize) {
+    pub fn load(&self, streams: u16, seconds: usize, link_mbit: Option<u32>) {
         let stations = Station::pair();
+        if let Some(mbit) = link_mbit {
+            stations[0].bump.limit_rate("outer", mbit);
+        }
         let publisher = Tap::with(&stations[0].device, |_, _| {});
         let meter = Meter::on(&stations[1].device);
         let mut sources: Vec<_> = (0..100).map(|number| sized(Kind::Goose, number, 200)).collect();

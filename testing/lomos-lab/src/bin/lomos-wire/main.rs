@@ -30,6 +30,9 @@ struct Cli {
     /// Let the bridges of these stations poll for frames: `a` signs and `b` verifies
     #[arg(long, value_name = "STATIONS", value_delimiter = ',', global = true)]
     poll: Vec<String>,
+    /// What proves the frames of every stream, as in a configuration
+    #[arg(long, value_name = "NAME", default_value = "auto", global = true)]
+    construction: String,
     #[command(subcommand)]
     experiment: Option<Experiment>,
 }
@@ -48,6 +51,9 @@ enum Experiment {
         /// For how long
         #[arg(long, default_value_t = 60)]
         seconds: usize,
+        /// The speed of the link between the bridges, in Mbit/s [default: no limit]
+        #[arg(long, value_name = "MBIT")]
+        link: Option<u32>,
     },
     /// Loss and delay of trips while other traffic overloads the bridges or the link
     Overload {
@@ -88,11 +94,11 @@ fn main() -> ExitCode {
     let program = cli.program.unwrap_or_else(beside);
     #[cfg(target_os = "linux")]
     if lomos_lab::is_possible() {
-        let bench = experiments::Bench::new(&program, cli.realtime, cli.poll);
+        let bench = experiments::Bench::new(&program, cli.realtime, cli.poll, cli.construction);
         match cli.experiment.unwrap_or(Experiment::Delay) {
             Experiment::Delay => bench.sv_delay(),
             Experiment::Pmu => bench.pmu_delay(),
-            Experiment::Load { streams, seconds } => bench.load(streams, seconds),
+            Experiment::Load { streams, seconds, link } => bench.load(streams, seconds, link),
             Experiment::Overload { causes, trips } => {
                 let causes = if causes.is_empty() { Cause::value_variants() } else { &causes };
                 causes.iter().for_each(|&cause| overload::run(&bench, cause, trips))

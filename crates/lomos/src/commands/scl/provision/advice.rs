@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
+use lomos_config::Construction;
 use lomos_scl::{FindingKind, Name, Substation};
 use serde::{Serialize, Serializer};
 
-use super::plan::Plan;
+use super::plan::{Flow, Plan};
 use crate::commands::scl::input::Input;
 use crate::text::bit_rate;
 
@@ -86,29 +87,42 @@ fn groups(substation: &Substation, plan: &Plan<'_>, warnings: &mut Vec<Warning>)
     }
 }
 
+/// The bits a second of some flows under a construction.
+type Load<'a> = &'a dyn Fn(Construction) -> f64;
+
 fn links(plan: &Plan<'_>, warnings: &mut Vec<Warning>) {
-    let mut overload = |what: String, load: f64, speed: u64, remedy: &str| {
-        if load > speed as f64 {
-            let load = bit_rate(load);
-            let speed = bit_rate(speed as f64);
-            let message = format!("once signed, {what} about {load} on a link of {speed}{remedy}");
-            warnings.push(WarningKind::Overload.with(message));
+    let mut overload = |what: String, load: Load<'_>, speed: u64, remedy: &str| {
+        let speed = speed as f64;
+        let planned = load(plan.construction);
+        if planned <= speed {
+            return;
         }
+        let compact = load(Construction::Compact);
+        let cure = match compact <= speed {
+            true => format!("; with --construction compact it is about {}", bit_rate(compact)),
+            false => String::new(),
+        };
+        let planned = bit_rate(planned);
+        let speed = bit_rate(speed);
+        let message =
+            format!("once signed, {what} about {planned} on a link of {speed}{remedy}{cure}");
+        warnings.push(WarningKind::Overload.with(message));
     };
     for bridge in &plan.bridges {
         let name = &bridge.stem;
-        let remedy = "; it needs a faster link (--speed)";
-        overload(format!("{name} sends"), plan.sent(bridge), bridge.speed, remedy);
-        overload(format!("{name} receives"), plan.received(bridge), bridge.speed, remedy);
+        let remedy = ", which needs a faster link (--speed)";
+        overload(format!("{name} sends"), &|it| plan.sent(bridge, it), bridge.speed, remedy);
+        overload(format!("{name} receives"), &|it| plan.received(bridge, it), bridge.speed, remedy);
     }
-    let mut subnetworks: BTreeMap<&Name, (f64, u64)> = BTreeMap::new();
+    let mut subnetworks: BTreeMap<&Name, (Vec<&Flow<'_>>, u64)> = BTreeMap::new();
     for flow in &plan.flows {
         let speed = plan.bridges[flow.signer].speed;
-        subnetworks.entry(&flow.address.subnetwork).or_insert((0.0, speed)).0 += flow.load();
+        subnetworks.entry(&flow.address.subnetwork).or_insert((Vec::new(), speed)).0.push(flow);
     }
-    for (name, (load, speed)) in subnetworks {
+    for (name, (flows, speed)) in subnetworks {
+        let load = |construction| flows.iter().map(|flow| flow.load(construction)).sum();
         let remedy = " unless the switches filter multicast or VLANs keep the streams apart";
-        overload(format!("the subnetwork {name} puts"), load, speed, remedy);
+        overload(format!("the subnetwork {name} puts"), &load, speed, remedy);
     }
 }
 

@@ -13,7 +13,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use lomos_config::{Ports, units};
+use lomos_config::{Construction, Ports, units};
 use lomos_keys::Algorithm;
 use lomos_scl::{Document, Substation};
 use serde::Serialize;
@@ -27,8 +27,8 @@ use super::folder;
 use super::input::Input;
 use crate::commands::{Outcome, keygen};
 use crate::output::Output;
-use crate::report;
 use crate::text::{bit_rate, count, safe, table};
+use crate::{flags, report};
 
 /// Write a bridge configuration for each access point, in monitor mode
 ///
@@ -65,6 +65,9 @@ pub struct Args {
     /// The speed of every link, as in 1Gbit/s [default: the file's BitRate, or else 100Mbit/s]
     #[arg(long, value_parser = units::speed)]
     speed: Option<u64>,
+    /// What proves the frames of every stream
+    #[arg(long, value_parser = flags::construction(), ignore_case = true, default_value_t)]
+    construction: Construction,
     /// The grid's frequency in Hz, for sample rates that are given per period
     #[arg(long, value_name = "HZ", default_value_t = 50, value_parser = clap::value_parser!(u8).range(1..))]
     frequency: u8,
@@ -95,7 +98,7 @@ struct BridgeReport<'a> {
 pub fn run(args: Args) -> Result<Outcome> {
     ensure!(args.device_port != args.network_port, "the two ports need an interface each");
     let (document, substation) = args.input.read()?;
-    let plan = Plan::new(&substation, args.frequency.into(), args.speed)
+    let plan = Plan::new(&substation, args.frequency.into(), args.speed, args.construction)
         .with_context(|| args.input.name())?;
     let mut warnings = advice::about(&substation, &plan, &args.input);
     let capture = capture::compare(&args.capture, &plan)?;
@@ -124,8 +127,8 @@ pub fn run(args: Args) -> Result<Outcome> {
             key_origin: key.as_ref().map(|key| key.origin),
             publishes: bridge.publishes.keys().map(|id| id.to_string()).collect(),
             subscribes: bridge.subscribes.keys().map(|id| id.to_string()).collect(),
-            sent_bits_per_second: plan.sent(bridge) as u64,
-            received_bits_per_second: plan.received(bridge) as u64,
+            sent_bits_per_second: plan.sent(bridge, plan.construction) as u64,
+            received_bits_per_second: plan.received(bridge, plan.construction) as u64,
         });
     }
     warnings.extend(site.leftovers());

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use lomos_config::{Ports, Published, Stream};
+use lomos_config::{Construction, Ports, Published, Stream};
 use lomos_goose::StreamId;
 use lomos_scl::{AccessPoint, Address, Group, Ied, Protocol, Substation};
 
@@ -21,6 +21,8 @@ pub struct Plan<'a> {
     pub bridges: Vec<Bridge<'a>>,
     /// One for each address of each group that sends.
     pub flows: Vec<Flow<'a>>,
+    /// Of every flow.
+    pub construction: Construction,
 }
 
 pub struct Bridge<'a> {
@@ -53,8 +55,13 @@ impl Bridge<'_> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(substation: &'a Substation, grid_hz: f64, speed: Option<u64>) -> Result<Self> {
-        let mut plan = Self { bridges: Vec::new(), flows: Vec::new() };
+    pub fn new(
+        substation: &'a Substation,
+        grid_hz: f64,
+        speed: Option<u64>,
+        construction: Construction,
+    ) -> Result<Self> {
+        let mut plan = Self { bridges: Vec::new(), flows: Vec::new(), construction };
         let mut stems = Stems::default();
         let mut by_name = HashMap::new();
         for ied in &substation.ieds {
@@ -111,19 +118,19 @@ impl<'a> Plan<'a> {
     }
 
     /// Bits a second toward the network, once signed.
-    pub fn sent(&self, bridge: &Bridge<'_>) -> f64 {
-        bridge.publishes.values().map(|&flow| self.flows[flow].load()).sum()
+    pub fn sent(&self, bridge: &Bridge<'_>, construction: Construction) -> f64 {
+        bridge.publishes.values().map(|&flow| self.flows[flow].load(construction)).sum()
     }
 
     /// Bits a second of the streams that it subscribes to, once signed.
-    pub fn received(&self, bridge: &Bridge<'_>) -> f64 {
-        bridge.subscribes.values().flatten().map(|&flow| self.flows[flow].load()).sum()
+    pub fn received(&self, bridge: &Bridge<'_>, construction: Construction) -> f64 {
+        bridge.subscribes.values().flatten().map(|&flow| self.flows[flow].load(construction)).sum()
     }
 }
 
 impl Flow<'_> {
-    pub fn load(&self) -> f64 {
-        Published::from(self.stream.clone()).load()
+    pub fn load(&self, construction: Construction) -> f64 {
+        Published { construction, ..self.stream.clone().into() }.load()
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
 use anyhow::{Context, Result};
-use lomos_config::{Config, Draft, Mode, OwnKey, Ports, Severity, Stream, Subscribed};
+use lomos_config::{Config, Draft, Mode, OwnKey, Ports, Published, Severity, Stream, Subscribed};
 use serde::Serialize;
 
 use super::advice::{Warning, WarningKind};
@@ -129,10 +129,17 @@ impl Site<'_> {
             let label = flow.stream.label.clone().filter(|label| labels.insert(label.clone()));
             Stream { label, ..flow.stream.clone() }
         };
-        let publish: Vec<_> = bridge.publishes.values().map(|&flow| stream(flow).into()).collect();
+        let construction = self.plan.construction;
+        let published = |&flow: &usize| Published { construction, ..stream(flow).into() };
+        let publish: Vec<_> = bridge.publishes.values().map(published).collect();
         let subscribe = bridge.subscribes.values().filter_map(|flows| {
             let keys = self.trusted(flows).into_iter().map(|(path, _)| path).collect();
-            Some(Subscribed { stream: stream(*flows.first()?), mode: Mode::Monitor, keys })
+            Some(Subscribed {
+                stream: stream(*flows.first()?),
+                mode: Mode::Monitor,
+                keys,
+                construction,
+            })
         });
         Draft {
             heading: format!(
