@@ -52,7 +52,7 @@ fn read(vector: &BTreeMap<String, String>) -> Result<&'static str, Reason> {
 
 #[test]
 fn every_record_vector_has_its_stated_result() {
-    for vector in vectors("records.txt") {
+    for vector in ["records.txt", "format-2/records.txt"].into_iter().flat_map(vectors) {
         let expected = if vector["result"] == "ok" { &vector["type"] } else { &vector["result"] };
         assert_eq!(read(&vector).unwrap_or_else(Reason::name), expected, "{}", vector["name"]);
     }

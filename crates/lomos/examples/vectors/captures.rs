@@ -14,17 +14,19 @@ use crate::traffic::{self, VLAN, goose, phasors, sv, under};
 use crate::wire::{EPOCH, PLAN, Plan, Sent, lifetime_at, signed_with_byte};
 use crate::{ALGORITHMS, Sheet, hex, key_file};
 
-const DETACHED: Plan = Plan { placement: Placement::Detached, ..PLAN };
+pub const DETACHED: Plan = Plan { placement: Placement::Detached, ..PLAN };
 
-struct Cases<'a> {
-    folder: &'a Path,
-    sheet: Sheet,
-    key: Algorithm,
+pub struct Cases<'a> {
+    pub folder: &'a Path,
+    /// Where the captures go, inside that folder.
+    pub subfolder: &'a str,
+    pub sheet: Sheet,
+    pub key: Algorithm,
 }
 
 impl Cases<'_> {
-    fn add(&mut self, file: &str, name: &str, wire: &[Sent]) -> Result<()> {
-        let file = format!("captures/{file}.pcap");
+    pub fn add(&mut self, file: &str, name: &str, wire: &[Sent]) -> Result<()> {
+        let file = format!("{}/{file}.pcap", self.subfolder);
         let mut recorder = Recorder::new(Vec::new())?;
         let mut verdicts = Vec::new();
         let mut restored = Vec::new();
@@ -44,20 +46,20 @@ impl Cases<'_> {
 }
 
 /// A signed capture taken apart: its setups, and each message after its detached proof.
-struct Parts {
-    setups: Vec<Sent>,
+pub struct Parts {
+    pub setups: Vec<Sent>,
     messages: Vec<Vec<Sent>>,
 }
 
 impl Parts {
-    fn of(wire: Vec<Sent>) -> Self {
+    pub fn of(wire: Vec<Sent>) -> Self {
         let (setups, rest): (Vec<_>, Vec<_>) = wire.into_iter().partition(|sent| sent.is_record(1));
         let messages = rest.split_inclusive(|sent| sent.verdict.is_some());
         Self { setups, messages: messages.map(<[Sent]>::to_vec).collect() }
     }
 
     /// The setups and then `messages`, with a clock that does not step back.
-    fn with(&self, messages: &[Vec<Sent>]) -> Vec<Sent> {
+    pub fn with(&self, messages: &[Vec<Sent>]) -> Vec<Sent> {
         let setups = self.setups.iter().map(|sent| Sent { millis: 0, ..sent.clone() });
         let (mut wire, mut clock): (Vec<_>, _) = (setups.chain(messages.concat()).collect(), 0);
         for sent in &mut wire {
@@ -68,7 +70,7 @@ impl Parts {
     }
 
     /// A message whose last frame is changed, and what must become of it.
-    fn changed(
+    pub fn changed(
         &self,
         index: usize,
         verdict: &'static str,
@@ -82,31 +84,31 @@ impl Parts {
         message
     }
 
-    fn flipped(&self, index: usize, verdict: &'static str, at: usize, mask: u8) -> Vec<Sent> {
+    pub fn flipped(&self, index: usize, verdict: &'static str, at: usize, mask: u8) -> Vec<Sent> {
         self.changed(index, verdict, |sent| sent.frame[at] ^= mask)
     }
 
-    fn judged(&self, index: usize, verdict: &'static str) -> Vec<Sent> {
+    pub fn judged(&self, index: usize, verdict: &'static str) -> Vec<Sent> {
         self.changed(index, verdict, |_| {})
     }
 
-    fn good(&self, index: usize) -> Vec<Sent> {
+    pub fn good(&self, index: usize) -> Vec<Sent> {
         self.messages[index].clone()
     }
 
-    fn form(&self, index: usize) -> Option<Form> {
+    pub fn form(&self, index: usize) -> Option<Form> {
         let frame = Frame::parse(&self.messages[index][0].frame, &Ports::default()).ok()?;
         Some(Claim::peek(&frame)?.1.form)
     }
 }
 
 pub fn write(folder: &Path) -> Result<()> {
-    let cases = &mut Cases { folder, sheet: Sheet::default(), key: P256 };
+    let cases = &mut Cases { folder, subfolder: "captures", sheet: Sheet::default(), key: P256 };
     good(cases)?;
     inline_failures(cases)?;
     setup_failures(cases)?;
     detached_failures(cases)?;
-    cases.sheet.save(&folder.join("captures.txt"))
+    cases.sheet.save(1, &folder.join("captures.txt"))
 }
 
 fn good(cases: &mut Cases<'_>) -> Result<()> {

@@ -4,6 +4,7 @@
 //! the specification calls for, stated here: no verifier is asked.
 
 mod captures;
+mod format_2;
 mod records;
 mod traffic;
 mod trees;
@@ -28,9 +29,10 @@ fn main() -> Result<()> {
         fs::write(folder.join(key_file(algorithm)), key(algorithm).public_key().to_pem())?;
     }
     let (sheet, commitments) = trees::sheet()?;
-    sheet.save(&folder.join("trees.txt"))?;
-    records::sheet(commitments)?.save(&folder.join("records.txt"))?;
-    captures::write(&folder)
+    sheet.save(1, &folder.join("trees.txt"))?;
+    records::sheet(commitments)?.save(1, &folder.join("records.txt"))?;
+    captures::write(&folder)?;
+    format_2::write(&folder)
 }
 
 fn rng(seed: u64) -> ChaCha8Rng {
@@ -78,8 +80,8 @@ impl Sheet {
         self.text += &format!("result = {result}\n");
     }
 
-    fn save(&self, path: &Path) -> Result<()> {
-        let head = "# LoMoS test vectors, format version 1. README.md describes the fields.\n";
-        Ok(fs::write(path, [head, &self.text].concat())?)
+    fn save(&self, version: u8, path: &Path) -> Result<()> {
+        let title = format!("LoMoS test vectors, format version {version}");
+        Ok(fs::write(path, format!("# {title}. README.md describes the fields.\n{}", self.text))?)
     }
 }

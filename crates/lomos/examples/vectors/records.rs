@@ -8,19 +8,19 @@ use lomos_stream::Placement;
 use crate::wire::{PLAN, Plan, Sent, lifetime_at, signed_with_byte};
 use crate::{ALGORITHMS, Sheet, flipped, hex, key, key_file, traffic, with_byte};
 
-struct Cases {
-    sheet: Sheet,
-    kind: &'static str,
-    key: Algorithm,
-    challenge: Vec<u8>,
+pub struct Cases {
+    pub sheet: Sheet,
+    pub kind: &'static str,
+    pub key: Algorithm,
+    pub challenge: Vec<u8>,
 }
 
 impl Cases {
-    fn add(&mut self, name: &str, record: &[u8], result: &str) {
+    pub fn add(&mut self, name: &str, record: &[u8], result: &str) {
         self.parts(name, &[record.into()], result);
     }
 
-    fn parts(&mut self, name: &str, parts: &[Vec<u8>], result: &str) {
+    pub fn parts(&mut self, name: &str, parts: &[Vec<u8>], result: &str) {
         let parts: Vec<_> = parts.iter().map(|part| hex(part)).collect();
         let mut fields = vec![("type", self.kind.into()), ("key", key_file(self.key))];
         fields.extend((self.kind == "answer").then(|| ("challenge", hex(&self.challenge))));
@@ -30,7 +30,7 @@ impl Cases {
 }
 
 /// The first record of a type, or its fragments if it has any.
-fn find(wire: &[Sent], kind: u8) -> Result<Vec<Vec<u8>>> {
+pub fn find(wire: &[Sent], kind: u8) -> Result<Vec<Vec<u8>>> {
     let records: Vec<_> = wire.iter().filter_map(Sent::record).collect();
     let is_start =
         |record: &Vec<u8>| record[6] == kind || record[6..8] == [5, 0] && part(record)[6] == kind;
@@ -43,7 +43,7 @@ fn part(fragment: &[u8]) -> &[u8] {
     &fragment[9 + 8 * usize::from(fragment[8])..]
 }
 
-fn whole(wire: &[Sent], kind: u8) -> Result<Vec<u8>> {
+pub fn whole(wire: &[Sent], kind: u8) -> Result<Vec<u8>> {
     Ok(match &find(wire, kind)?[..] {
         [record] => record.clone(),
         fragments => fragments.iter().flat_map(|fragment| part(fragment)).copied().collect(),

@@ -47,6 +47,8 @@ impl Sent {
 pub struct Plan {
     pub algorithm: Algorithm,
     pub construction: Construction,
+    /// The constructions to change to, one after each frame.
+    pub changes: &'static [Construction],
     pub placement: Placement,
     /// Seeds the run, and so tells one from another.
     pub run: u64,
@@ -57,23 +59,28 @@ pub struct Plan {
 pub const PLAN: Plan = Plan {
     algorithm: Algorithm::P256,
     construction: Construction::Auto,
+    changes: &[],
     placement: Placement::Inline,
     run: 1,
     challenge: false,
 };
 
 impl Plan {
-    /// Publishes frames 100 ms apart. Repeated announcements are left out.
-    pub fn sign(self, frames: &[Vec<u8>]) -> Result<Vec<Sent>> {
+    fn config(self, construction: Construction) -> PublisherConfig {
         let mut signing = Signing::default();
-        signing.construction = self.construction;
+        signing.construction = construction;
         signing.placement = self.placement;
         let mut config = PublisherConfig::new(key(self.algorithm).into());
         config.unlisted = Some(signing);
         config.reserve = false;
+        config
+    }
+
+    /// Publishes frames 100 ms apart. Repeated announcements are left out.
+    pub fn sign(self, frames: &[Vec<u8>]) -> Result<Vec<Sent>> {
         let rng = &mut rng(self.run);
         let mut now = Instant::from_nanos(0);
-        let mut publisher = Publisher::new(config, now, rng)?;
+        let mut publisher = Publisher::new(self.config(self.construction), now, rng)?;
         publisher.set_wall_time(now, Duration::from_secs(EPOCH));
 
         let mut wire = Vec::new();
@@ -86,6 +93,10 @@ impl Plan {
             publisher.run_jobs(now, rng, sink);
             publisher.handle_tagged(frame, index as u64, now, sink);
             publisher.run_jobs(now, rng, sink);
+            if let Some(&construction) = self.changes.get(index) {
+                publisher.reconfigure(self.config(construction), now, sink)?;
+                publisher.run_jobs(now, rng, sink);
+            }
         }
         if self.challenge {
             let Frame::Message(message) = Frame::parse(&frames[0], &Ports::default())? else {
@@ -129,7 +140,7 @@ fn keep(wire: &mut Vec<Sent>, output: &Output<'_>, now: Instant, published: &[Ve
     }
 }
 
-/// Where a setup's lifetime lies in its record. The tick's length and width follow it.
+/// Where a setup's lifetime lies in its record. In format 1, the tick's length and width follow it.
 pub fn lifetime_at(setup: &[u8]) -> usize {
     let name_at = 22 + usize::from(setup[19]);
     name_at + 1 + usize::from(setup[name_at]) + 32
@@ -142,6 +153,10 @@ pub fn signed_with_byte(
     at: usize,
     value: u8,
 ) -> Result<Vec<u8>> {
-    let body = crate::with_byte(Setup::parse(setup)?.1, at, value);
-    Ok([&body[..], key(algorithm).try_sign(&body)?.to_bytes().as_ref()].concat())
+    signed(&crate::with_byte(Setup::parse(setup)?.1, at, value), algorithm)
+}
+
+/// A record with its signature, whatever its body says.
+pub fn signed(body: &[u8], algorithm: Algorithm) -> Result<Vec<u8>> {
+    Ok([body, key(algorithm).try_sign(body)?.to_bytes().as_ref()].concat())
 }

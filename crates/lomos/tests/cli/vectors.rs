@@ -9,7 +9,7 @@ use crate::support::Scratch;
 #[test]
 fn every_capture_vector_has_its_stated_verdicts() {
     let dir = Scratch::new();
-    for vector in vectors("captures.txt") {
+    for vector in ["captures.txt", "format-2/captures.txt"].into_iter().flat_map(vectors) {
         let name = &vector["name"];
         let [capture, key] = ["capture", "key"]
             .map(|field| vectors_folder().join(&vector[field]).display().to_string());
