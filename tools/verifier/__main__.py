@@ -1,4 +1,4 @@
-"""A second verifier for LoMoS format version 1, which shares no code with the Rust one."""
+"""A second verifier for LoMoS formats 1 and 2, which shares no code with the Rust one."""
 
 import argparse
 import json

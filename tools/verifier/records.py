@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 
+from compact import CompactKey
+from fast import FastTree
 from keys import Key
 from trees import Tree
-from wire import Reader, RefusedError, require, sha256
+from wire import Reader, require, sha256
 
 MOST_BYTES = 8000
-SHORT, TRI_LEAF_DIGEST, WINTERNITZ_DIGEST = 1, 2, 3
+SHORT, TRI_LEAF_DIGEST, WINTERNITZ_DIGEST, FAST, COMPACT = 1, 2, 3, 4, 5
+# What each version has, and why it refuses any other type or form.
+TYPES = {1: (1, 2, 3, 4, 5), 2: (1, 4)}
+FORMS = {1: (SHORT, TRI_LEAF_DIGEST, WINTERNITZ_DIGEST), 2: (FAST, COMPACT)}
+UNKNOWN_CODE = {1: "malformed", 2: "version"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,22 @@ class Signed:
 
 
 @dataclass(frozen=True)
+class Trees:
+    """A setup of format 1 has up to two of the first kinds, and one of format 2 one of the rest."""
+
+    tri_leaf: Tree | None = None
+    winternitz: Tree | None = None
+    fast: FastTree | None = None
+    compact: CompactKey | None = None
+
+
+@dataclass(frozen=True)
+class Ticks:
+    length: int
+    width: int
+
+
+@dataclass(frozen=True)
 class Setup(Signed):
     algorithm: int
     stream: bytes
@@ -29,11 +51,9 @@ class Setup(Signed):
     number: int
     created: int
     lifetime: int
-    tick_length: int
-    tick_width: int
+    ticks: Ticks | None
     baseline: tuple[bytes, int] | None
-    tri_leaf: Tree | None
-    winternitz: Tree | None
+    trees: Trees
 
     def check(self, key: Key) -> None:
         super().check(key)
@@ -101,21 +121,29 @@ def read_stream(reader: Reader) -> bytes:
     return stream_id(kind, address, appid, name)
 
 
-def read_proof(reader: Reader) -> Proof:
-    form, key_id, run, number = reader.number(1), reader.take(8), reader.take(8), reader.number(8)
-    require(form in (SHORT, TRI_LEAF_DIGEST, WINTERNITZ_DIGEST))
+def read_version(reader: Reader) -> int:
+    version = reader.number(1)
+    require(version in TYPES, "version")
+    return version
+
+
+def read_proof(reader: Reader, version: int) -> Proof:
+    form = reader.number(1)
+    require(form in FORMS[version], UNKNOWN_CODE[version])
+    key_id = reader.take(8)
+    run = reader.take(8)
+    number = reader.number(8)
     stamp = reader.number(2 if form == SHORT else 4)
-    other = None if form == SHORT else reader.number(4)
+    other = reader.number(4) if form in (TRI_LEAF_DIGEST, WINTERNITZ_DIGEST) else None
     tree_proof = reader.rest()
     own = int.from_bytes(tree_proof[:4])
-    offset, slot = (other or 0, own) if form == WINTERNITZ_DIGEST else (own, other)
+    offset, slot = (own, other) if form in (SHORT, TRI_LEAF_DIGEST) else (other or 0, own)
     return Proof(form, key_id, run, number, stamp, offset, slot, tree_proof)
 
 
 def read_extension(contents: bytes) -> Proof:
     reader = Reader(contents)
-    require(reader.number(1) == 1, "version")
-    return read_proof(reader)
+    return read_proof(reader, read_version(reader))
 
 
 def read_tree(reader: Reader, widths: set[int], heights: range) -> Tree | None:
@@ -127,19 +155,48 @@ def read_tree(reader: Reader, widths: set[int], heights: range) -> Tree | None:
     return tree if width == 16 else None
 
 
-def read_setup(reader: Reader) -> Setup:
-    key_id, context = reader.take(8), Reader(reader.take(reader.number(2)))
-    trees = read_tree(reader, {16, 32}, range(2, 23)), read_tree(reader, {16}, range(1, 17))
+def read_trees(reader: Reader, version: int) -> Trees:
+    if version == 1:
+        tri_leaf = read_tree(reader, {16, 32}, range(2, 23))
+        return Trees(tri_leaf, winternitz=read_tree(reader, {16}, range(1, 17)))
+    construction = reader.number(1)
+    require(construction in (FAST, COMPACT), "version")
+    height = reader.number(1)
+    require(1 <= height <= 16)
+    if construction == FAST:
+        return Trees(fast=FastTree(height, reader.take(16), reader.take(16)))
+    return Trees(compact=CompactKey(height, reader.take(32)))
+
+
+def read_ticks(context: Reader) -> Ticks:
+    ticks = Ticks(context.number(4), context.number(1))
+    require(1 <= ticks.length <= 1_000_000 and 1 <= ticks.width <= 16)
+    return ticks
+
+
+def read_baseline(context: Reader) -> tuple[bytes, int] | None:
+    has_baseline = context.number(1)
+    require(has_baseline <= 1)
+    return (context.take(32), context.number(8)) if has_baseline else None
+
+
+def read_setup(reader: Reader, version: int) -> Setup:
+    key_id = reader.take(8)
+    context = Reader(reader.take(reader.number(2)))
+    trees = read_trees(reader, version)
     signed = key_id, reader.data[: reader.at], reader.rest()
-    algorithm, stream, run = context.number(1), read_stream(context), context.take(8)
-    number, created, _wall_time = context.number(8), context.number(8), context.number(8)
-    lifetime, tick_length, tick_width = context.number(4), context.number(4), context.number(1)
-    _tickets, has_baseline = context.take(32), context.number(1)
-    baseline = (context.take(32), context.number(8)) if has_baseline else None
+    algorithm = context.number(1)
+    stream = read_stream(context)
+    run = context.take(8)
+    number = context.number(8)
+    created = context.number(8)
+    _wall_time = context.number(8)
+    lifetime = context.number(4)
+    ticks = read_ticks(context) if version == 1 else None
+    _ticket_and_stub = context.take(32)
+    baseline = read_baseline(context) if version == 1 else None
     context.end()
-    require(1 <= tick_length <= 1_000_000 and 1 <= tick_width <= 16 and has_baseline <= 1)
-    timing = created, lifetime, tick_length, tick_width
-    return Setup(*signed, algorithm, stream, run, number, *timing, baseline, *trees)
+    return Setup(*signed, algorithm, stream, run, number, created, lifetime, ticks, baseline, trees)
 
 
 def read_answer(reader: Reader) -> Answer:
@@ -159,11 +216,14 @@ def read_fragment(reader: Reader) -> Fragment:
 
 def read_record(data: bytes) -> Record:
     reader = Reader(data)
-    require(len(data) <= MOST_BYTES and reader.take(5) == b"LoMoS")
-    require(reader.number(1) == 1, "version")
-    match reader.number(1):
+    require(reader.take(5) == b"LoMoS")
+    version = read_version(reader)
+    kind = reader.number(1)
+    require(kind in TYPES[version], UNKNOWN_CODE[version])
+    require(len(data) <= MOST_BYTES)
+    match kind:
         case 1:
-            return read_setup(reader)
+            return read_setup(reader, version)
         case 2:
             return read_answer(reader)
         case 3:
@@ -171,12 +231,11 @@ def read_record(data: bytes) -> Record:
             reader.end()
             return Challenge(*fields)
         case 4:
-            detached = Detached(read_stream(reader), reader.take(32), read_proof(reader))
+            detached = Detached(read_stream(reader), reader.take(32), read_proof(reader, version))
             require(detached.proof.form != SHORT)
             return detached
-        case 5:
+        case _:
             return read_fragment(reader)
-    raise RefusedError("malformed")
 
 
 class Joiner:

@@ -6,7 +6,7 @@ Times are microseconds.
 from dataclasses import dataclass, field
 
 from pdu import Message
-from records import SHORT, WINTERNITZ_DIGEST, Proof, Setup
+from records import COMPACT, FAST, SHORT, TRI_LEAF_DIGEST, WINTERNITZ_DIGEST, Proof, Setup, Trees
 from trees import bits_of, verify_tri_leaf, verify_winternitz
 from wire import RefusedError, require, sha256
 
@@ -16,7 +16,7 @@ MOST_SETUPS, MOST_STORED = 8, 128
 
 @dataclass(frozen=True)
 class Verified:
-    """A proof that leads to the root of its setup."""
+    """A proof that holds under its setup."""
 
     proof: Proof
     run_time: int
@@ -31,33 +31,46 @@ class Verified:
 
 
 def short_message(setup: Setup, tick: int, message: Message) -> str:
-    if setup.baseline is None or message.sq_num is None:
+    if setup.ticks is None or setup.baseline is None or message.sq_num is None:
         raise RefusedError("bad-proof")
     (baseline_hash, baseline_sq_num), value = setup.baseline, message.covered[message.sq_num]
     masked = bytearray(message.covered)
     masked[message.sq_num] = bytes(len(value))
     difference = int.from_bytes(value) - baseline_sq_num
     require(1 <= len(value) <= 8 and sha256(bytes(masked)) == baseline_hash, "bad-proof")
-    require(0 <= difference <= 0xFFFF and tick < 1 << setup.tick_width, "bad-proof")
-    return f"{tick:0{setup.tick_width}b}" + f"{difference:b}".lstrip("0")
+    require(0 <= difference <= 0xFFFF and tick < 1 << setup.ticks.width, "bad-proof")
+    return f"{tick:0{setup.ticks.width}b}" + f"{difference:b}".lstrip("0")
+
+
+def verify_digest(trees: Trees, proof: Proof, frame_hash: bytes) -> tuple[int, int | None]:
+    """Returns the offset and the slot at which the next proof may start."""
+    message = frame_hash + proof.stamp.to_bytes(4)
+    if proof.form == FAST and trees.fast:
+        return 0, trees.fast.verify(message, proof.tree_proof)
+    if proof.form == COMPACT and trees.compact:
+        return 0, trees.compact.verify(message, proof.tree_proof)
+    bits = bits_of(message + proof.offset.to_bytes(4) + (proof.slot or 0).to_bytes(4))
+    if proof.form == TRI_LEAF_DIGEST and trees.tri_leaf:
+        return verify_tri_leaf(trees.tri_leaf, bits, proof.tree_proof), proof.slot
+    if proof.form == WINTERNITZ_DIGEST and trees.winternitz:
+        return proof.offset, verify_winternitz(trees.winternitz, bits, proof.tree_proof)
+    raise RefusedError("no tree")
 
 
 def verify(setup: Setup, proof: Proof, subject: Message | bytes) -> Verified:
     """Checks a proof of a message, or of the hash in a detached proof."""
-    elapsed, slack = proof.stamp, 0
-    if proof.form == SHORT and isinstance(subject, Message):
-        bits = short_message(setup, proof.stamp, subject)
-        elapsed, slack = proof.stamp * setup.tick_length, setup.tick_length
-    else:
-        digest = sha256(subject.covered) if isinstance(subject, Message) else subject
-        stamp = b"".join(n.to_bytes(4) for n in (elapsed, proof.offset, proof.slot or 0))
-        bits = bits_of(digest + stamp)
-    offset, slot = proof.offset, proof.slot
     try:
-        if proof.form == WINTERNITZ_DIGEST and setup.winternitz:
-            slot = verify_winternitz(setup.winternitz, bits, proof.tree_proof)
-        elif proof.form != WINTERNITZ_DIGEST and setup.tri_leaf:
-            offset = verify_tri_leaf(setup.tri_leaf, bits, proof.tree_proof)
+        if proof.form != SHORT:
+            frame_hash = sha256(subject.covered) if isinstance(subject, Message) else subject
+            offset, slot = verify_digest(setup.trees, proof, frame_hash)
+            elapsed = proof.stamp
+            slack = 0
+        elif setup.ticks and setup.trees.tri_leaf and isinstance(subject, Message):
+            bits = short_message(setup, proof.stamp, subject)
+            offset = verify_tri_leaf(setup.trees.tri_leaf, bits, proof.tree_proof)
+            slot = None
+            elapsed = proof.stamp * setup.ticks.length
+            slack = setup.ticks.length
         else:
             raise RefusedError("no tree")
     except RefusedError as refusal:

@@ -1,4 +1,4 @@
-"""Section 2: checking a proof against the root of a tree.
+"""protocol-trees.md, "Format 1": checking a proof against the root of a tree.
 
 A message is a string of the characters 0 and 1.
 """
@@ -13,6 +13,16 @@ CHAINS = 35
 
 def bits_of(data: bytes) -> str:
     return "".join(f"{byte:08b}" for byte in data)
+
+
+def read_slot(proof: bytes, height: int, length: int) -> tuple[int, Reader]:
+    """Checks the slot and the length of a proof, and returns the slot and what follows it."""
+    require(len(proof) >= 4, "proof-length")
+    reader = Reader(proof)
+    slot = reader.number(4)
+    require(slot < 1 << height, "out-of-range")
+    require(len(proof) == length, "proof-length")
+    return slot, reader
 
 
 @dataclass(frozen=True)
@@ -72,12 +82,7 @@ def verify_tri_leaf(tree: Tree, message: str, proof: bytes) -> int:
 
 def verify_winternitz(tree: Tree, message: str, proof: bytes) -> int:
     """Returns the slot that the next proof may use."""
-    require(len(proof) >= 4, "proof-length")
-    reader = Reader(proof)
-    slot = reader.number(4)
-    require(slot < 1 << tree.height, "out-of-range")
-    require(len(proof) == 4 + 16 * (1 + CHAINS + tree.height), "proof-length")
-
+    slot, reader = read_slot(proof, tree.height, 4 + 16 * (1 + CHAINS + tree.height))
     digits = [int(nibble, 16) for nibble in tree.digest(message, reader.take(16), slot).hex()]
     digits += [int(nibble, 16) for nibble in f"{sum(15 - digit for digit in digits):03x}"]
     ends = b""

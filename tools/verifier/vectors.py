@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from capture import read_capture
+from compact import CompactKey
+from fast import FastTree
 from keys import Key
 from records import Answer, Challenge, Joiner, Signed, read_record
 from trees import Tree, bits_of, verify_tri_leaf, verify_winternitz
@@ -30,9 +32,15 @@ def run_tree(_folder: Path, vector: Vector) -> str:
     seed, root, message, proof = (
         bytes.fromhex(vector[name]) for name in ("seed", "root", "message", "proof")
     )
-    verify = {"tri-leaf": verify_tri_leaf, "winternitz": verify_winternitz}[vector["tree"]]
-    bits = bits_of(message)[: int(vector["bits"])]
-    following = verify(Tree(int(vector["height"]), seed, root), bits, proof)
+    height = int(vector["height"])
+    if vector["tree"] == "fast":
+        following = FastTree(height, seed, root).verify(message, proof)
+    elif vector["tree"] == "compact":
+        following = CompactKey(height, root).verify(message, proof)
+    else:
+        verify = {"tri-leaf": verify_tri_leaf, "winternitz": verify_winternitz}[vector["tree"]]
+        bits = bits_of(message)[: int(vector["bits"])]
+        following = verify(Tree(height, seed, root), bits, proof)
     require(following == int(vector["next"]), "another next position")
     return "ok"
 
@@ -64,11 +72,15 @@ FILES: dict[str, Callable[[Path, Vector], str]] = {
     "records.txt": run_record,
     "captures.txt": run_capture,
 }
+FORMAT_2 = "format-2"
 
 
 def run_all(folder: Path) -> Iterator[tuple[str, str, str]]:
     """Yields each vector's name, the result that it states, and the result found."""
-    for file, run in FILES.items():
+    files = dict(FILES)
+    if (folder / FORMAT_2).exists():
+        files |= {f"{FORMAT_2}/{file}": run for file, run in FILES.items()}
+    for file, run in files.items():
         for vector in read_vectors(folder / file):
             name = f"{file}: {vector['name']}"
             try:

@@ -6,17 +6,20 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use lomos_goose::{Frame, Ports};
-use lomos_testkit::{corpus, skip, tool, vectors, vectors_folder};
+use lomos_stream::Construction;
+use lomos_testkit::{corpus, skip, tool, unhex, vectors, vectors_folder};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::tool_path;
-use crate::frames::{pcap, read, sign};
+use crate::frames::{self, pcap, read, sign};
 use crate::support::{Run, Scratch};
 
 fn has_python() -> bool {
     static READY: OnceLock<bool> = OnceLock::new();
     let Some(mut python) = tool("python3") else { return false };
-    python.args(["-c", "from cryptography.hazmat.primitives.asymmetric import mldsa"]);
+    python
+        .args(["-c", "import blake3; from cryptography.hazmat.primitives.asymmetric import mldsa"]);
     let is_ready = *READY.get_or_init(|| python.output().unwrap().status.success());
     if !is_ready {
         skip("python3 lacks the packages in tools/verifier/requirements.txt");
@@ -45,19 +48,22 @@ fn python_passes_every_vector_and_fails_a_wrong_one() {
         return;
     }
     let dir = Scratch::new();
-    let files = ["trees.txt", "records.txt", "captures.txt"];
-    let count: usize = files.map(|file| vectors(file).len()).iter().sum();
+    let format_1 = ["trees.txt", "records.txt", "captures.txt"].map(String::from);
+    let files = [format_1.clone(), format_1.map(|file| format!("format-2/{file}"))].concat();
+    let count: usize = files.iter().map(|file| vectors(file).len()).sum();
     let report = python(&dir, &["vectors", vectors_folder().to_str().unwrap(), "--json"], 0).json();
     assert_eq!(report, json!({"passed": count, "failed": []}));
 
-    for file in files {
-        let text = fs::read_to_string(vectors_folder().join(file)).unwrap();
-        let folder = format!("= {}/", vectors_folder().display());
-        let text = text.replace("= keys/", &format!("{folder}keys/"));
-        let text = text.replace("= captures/", &format!("{folder}captures/"));
+    fs::create_dir(dir.path("format-2")).unwrap();
+    for file in &files {
+        let mut text = fs::read_to_string(vectors_folder().join(file)).unwrap();
+        for folder in ["keys/", "captures/", "format-2/"] {
+            let moved = format!("= {}/{folder}", vectors_folder().display());
+            text = text.replace(&format!("= {folder}"), &moved);
+        }
         fs::write(dir.path(file), text.replacen("result = ", "result = not ", 1)).unwrap();
     }
-    assert_eq!(python(&dir, &["vectors", ".", "--json"], 1).json()["passed"], count - 3);
+    assert_eq!(python(&dir, &["vectors", ".", "--json"], 1).json()["passed"], count - files.len());
 }
 
 fn verifies_what_lomos_signs(algorithm: &str) {
@@ -68,9 +74,9 @@ fn verifies_what_lomos_signs(algorithm: &str) {
     let input = vectors_folder().join("captures/unsigned.pcap");
     let messages = read(&input).len();
     dir.lomos(&["keygen", "k", "--algorithm", algorithm], 0);
-    for construction in ["auto", "tri-leaf", "winternitz"] {
+    for construction in Construction::ALL {
         for placement in ["inline", "detached"] {
-            let options = ["--construction", construction, "--placement", placement];
+            let options = ["--construction", construction.name(), "--placement", placement];
             sign(&dir, input.to_str().unwrap(), &options, 0);
             assert_eq!(verify(&dir, "signed.pcap", 0)["delivered"], messages, "{options:?}");
 
@@ -107,21 +113,52 @@ fn python_verifies_ml_dsa_captures_and_refuses_altered_ones() {
     verifies_what_lomos_signs("ml-dsa-65");
 }
 
-#[test]
-fn python_verifies_real_captures_once_they_are_signed() {
+/// Signs each real capture, and checks that both verifiers deliver it all, as the same bytes.
+fn agrees_on_real_captures(construction: &str, placement: &str) {
     let Some(corpus) = corpus().filter(|_| has_python()) else { return };
     let dir = Scratch::new();
     dir.lomos(&["keygen", "k"], 0);
     let files = fs::read_dir(corpus.join("pcap")).unwrap().map(|entry| entry.unwrap().path());
     // Python would need a quarter of a minute for the one long capture.
     let is_short = |path: &Path| fs::metadata(path).unwrap().len() < 200_000;
+    let options = ["--construction", construction, "--placement", placement];
     let mut total = 0;
     for path in files.filter(|path| is_short(path) && !path.ends_with("TRUTH.tsv")) {
-        let signed = &sign(&dir, path.to_str().unwrap(), &[], 0).json()["signed"];
-        assert_eq!(&verify(&dir, "signed.pcap", 0)["delivered"], signed, "{}", path.display());
+        let signed = &sign(&dir, path.to_str().unwrap(), &options, 0).json()["signed"];
+        let report = verify(&dir, "signed.pcap", 0);
+        assert_eq!(&report["delivered"], signed, "{}", path.display());
         total += signed.as_u64().unwrap();
+
+        frames::verify(&dir, "signed.pcap", &[], 0);
+        let is_message =
+            |frame: &[u8]| matches!(Frame::parse(frame, &Ports::default()), Ok(Frame::Message(_)));
+        let ours = read(&dir.path("out.pcap")).into_iter().filter(|(_, frame)| is_message(frame));
+        let ours = ours.map(|(_, frame)| Sha256::digest(frame).to_vec());
+        let sent = read(&dir.path("signed.pcap"));
+        let theirs = report["frames"].as_array().unwrap().iter().map(|verdict| {
+            let frame = &sent[verdict["frame"].as_u64().unwrap() as usize - 1].1;
+            verdict["restored_sha256"].as_str().map_or(Sha256::digest(frame).to_vec(), unhex)
+        });
+        assert!(ours.eq(theirs), "{}", path.display());
     }
     assert!(total > 1000);
+}
+
+#[test]
+fn python_verifies_real_captures_once_they_are_signed() {
+    agrees_on_real_captures("auto", "inline");
+}
+
+#[test]
+fn python_verifies_real_captures_under_fast_in_both_placements() {
+    agrees_on_real_captures("fast", "inline");
+    agrees_on_real_captures("fast", "detached");
+}
+
+#[test]
+fn python_verifies_real_captures_under_compact_in_both_placements() {
+    agrees_on_real_captures("compact", "inline");
+    agrees_on_real_captures("compact", "detached");
 }
 
 #[test]
