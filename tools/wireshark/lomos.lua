@@ -1,11 +1,15 @@
--- Wireshark dissector for LoMoS format version 1: the extension in GOOSE and Sampled Values frames,
+-- Wireshark dissector for LoMoS formats 1 and 2: the extension in GOOSE and Sampled Values frames,
 -- and records on Ethernet and UDP. It shows what they say, and verifies no proof or signature.
 
 local RECORD_ETHER_TYPE, RECORD_PORT, MOST_RECORD_BYTES = 0x88B5, 48850, 8000
 local GOOSE, SV = 0x88B8, 0x88BA
 local SETUP, ANSWER, CHALLENGE, DETACHED, FRAGMENT = 1, 2, 3, 4, 5
 local TYPES = { "Setup", "Answer", "Challenge", "Detached proof", "Fragment" }
-local FORMS = { "Tri-leaf short message", "Tri-leaf digest", "Winternitz digest" }
+local SHORT, WINTERNITZ, FAST, COMPACT = 1, 3, 4, 5
+local FORMS = {
+  "Tri-leaf short message", "Tri-leaf digest", "Winternitz digest", "Fast digest", "Compact digest",
+}
+local CONSTRUCTIONS = { [FAST] = "fast", [COMPACT] = "compact" }
 local KINDS = { "GOOSE", "SV", "R-GOOSE", "R-SV", "C37.118" }
 local ALGORITHMS = { "ECDSA P-256", "Ed25519", "ML-DSA-65" }
 local SIGNATURE_LENGTHS = { 64, 64, 3309 }
@@ -39,9 +43,11 @@ for _, field in ipairs({
   { "setup.next_stub", "bytes", "Next stub" },
   { "setup.baseline_hash", "bytes", "Baseline hash" },
   { "setup.baseline_sq_num", "uint64", "Baseline sqNum" },
+  { "tree.construction", "uint8", "Construction", base.DEC, CONSTRUCTIONS },
   { "tree.height", "uint8", "Height" },
   { "tree.seed", "bytes", "Seed" },
   { "tree.root", "bytes", "Root" },
+  { "tree.key", "bytes", "Ed25519 public key" },
   { "answer.run_time", "uint64", "Run time (microseconds)" },
   { "answer.count", "uint8", "Echoes" },
   { "answer.echo", "bytes", "Echo" },
@@ -54,9 +60,12 @@ for _, field in ipairs({
   { "proof.tick", "uint16", "Tick" },
   { "proof.elapsed", "uint32", "Elapsed (microseconds)" },
   { "proof.offset", "uint32", "Tri-leaf offset" },
-  { "proof.slot", "uint32", "Winternitz slot" },
+  { "proof.slot", "uint32", "Slot" },
   { "proof.randomizer", "bytes", "Randomizer" },
   { "proof.values", "bytes", "Values and siblings" },
+  { "proof.r", "bytes", "Signature's R" },
+  { "proof.s", "bytes", "Signature's S" },
+  { "proof.x", "bytes", "R's x coordinate" },
   { "fragment.index", "uint8", "Index" },
   { "fragment.count", "uint8", "Count" },
   { "fragment.hash", "bytes", "Hash of a part" },
@@ -158,9 +167,23 @@ function Reader:section(title, dissect)
   return summary
 end
 
+---@return integer
 function Reader:version()
   local version = self:take(1, "version"):uint()
-  need(version == 1, "Unknown format version " .. version, unknown_version)
+  need(version == 1 or version == 2, "Unknown format version " .. version, unknown_version)
+  return version
+end
+
+--- Takes a code of format 2. A later release may add others, so they are not malformed.
+---@param name string
+---@param one integer
+---@param other integer
+---@return integer
+function Reader:either(name, one, other)
+  local code = self:take(1, name):uint()
+  need(code == one or code == other, string.format("Unknown %s %d in format 2", name, code),
+    unknown_version)
+  return code
 end
 
 ---@return string
@@ -195,39 +218,74 @@ function Reader:commitment(title, least, most, widest)
   end)
 end
 
----@param is_detached boolean
+--- The one tree or key of a setup of format 2.
 ---@return string
-function Reader:proof(is_detached)
-  local form = self:within(1, "proof.form", is_detached and 2 or 1, #FORMS)
-  self:take(8, "key_id")
-  self:take(8, "run_id")
-  local number = self:take(8, "setup.number"):uint64()
-  local own, other = "offset", "slot"
-  if form == 3 then
-    own, other = other, own
-  end
-  if form == 1 then
-    self:take(2, "proof.tick")
-  else
-    self:take(4, "proof.elapsed")
-    self:take(4, "proof." .. other)
-  end
-  local position = self:take(4, "proof." .. own):uint()
-  if form ~= 1 then
+function Reader:construction()
+  return self:section("Tree or key", function()
+    local construction = self:either("tree.construction", FAST, COMPACT)
+    local height = self:within(1, "tree.height", 1, 16)
+    if construction == FAST then
+      self:take(16, "tree.seed")
+      self:take(16, "tree.root")
+    else
+      self:take(32, "tree.key")
+    end
+    return string.format("%s, height %d", CONSTRUCTIONS[construction], height)
+  end)
+end
+
+--- What follows the offset or slot in a tree's proof.
+---@param form integer
+function Reader:values(form)
+  if form == COMPACT then
+    self:take(32, "proof.r")
+    self:take(32, "proof.s")
+    self:take(32, "proof.x")
+    need(self:left() == 0, "Its proof has an impossible length")
+    return
+  elseif form ~= SHORT then
     self:take(16, "proof.randomizer")
   end
   -- The exact length depends on the tree's height, which only the setup gives.
   local hashes = self:take(self:left(), "proof.values"):len() / 16
-  need(hashes % 1 == 0 and hashes >= ({ 9, 393, 36 })[form], "Its proof has an impossible length")
+  local fewest = ({ 9, 393, 36, 36 })[form]
+  need(hashes % 1 == 0 and hashes >= fewest, "Its proof has an impossible length")
+end
+
+---@param version integer
+---@param is_detached boolean
+---@return string
+function Reader:proof(version, is_detached)
+  local form = version == 2 and self:either("proof.form", FAST, COMPACT)
+    or self:within(1, "proof.form", is_detached and 2 or 1, WINTERNITZ)
+  self:take(8, "key_id")
+  self:take(8, "run_id")
+  local number = self:take(8, "setup.number"):uint64()
+  local own, other = "offset", "slot"
+  if form >= WINTERNITZ then
+    own, other = other, own
+  end
+  if form == SHORT then
+    self:take(2, "proof.tick")
+  else
+    self:take(4, "proof.elapsed")
+    if version == 1 then
+      self:take(4, "proof." .. other)
+    end
+  end
+  local position = self:take(4, "proof." .. own):uint()
+  self:values(form)
   return string.format("%s, setup %s, %s %.0f", FORMS[form], tostring(number), own, position)
 end
 
----@type table<integer, fun(reader: Reader): string>
+---@type table<integer, fun(reader: Reader, version: integer): string>
 local bodies = {}
 
-bodies[SETUP] = function(reader)
-  reader:take(8, "key_id")
-  local context_end = reader:take(2):uint() + reader.at
+--- A setup's context. Format 2 has no ticks and no baseline.
+---@param reader Reader
+---@param version integer
+---@return integer algorithm, string summary
+local function context(reader, version)
   local algorithm, stream = reader:take(1, "setup.algorithm"):uint(), reader:stream()
   reader:take(8, "run_id")
   local number = reader:take(8, "setup.number"):uint64()
@@ -239,22 +297,39 @@ bodies[SETUP] = function(reader)
     reader.tree:add(fields["setup.wall_time"], wall_time, time)
   end
   reader:take(4, "setup.lifetime")
-  reader:within(4, "setup.tick_length", 1, 1000000)
-  reader:within(1, "setup.tick_width", 1, 16)
+  if version == 1 then
+    reader:within(4, "setup.tick_length", 1, 1000000)
+    reader:within(1, "setup.tick_width", 1, 16)
+  end
   reader:take(16, "setup.ticket")
   reader:take(16, "setup.next_stub")
-  local has_baseline = reader:take(1):uint()
+  local has_baseline = version == 1 and reader:take(1):uint() or 0
   need(has_baseline <= 1, "Its baseline flag is not 0 or 1")
   if has_baseline == 1 then
     reader:take(32, "setup.baseline_hash")
     reader:take(8, "setup.baseline_sq_num")
   end
-  need(reader.at == context_end, "Its context has the wrong length")
-  reader:commitment("Tri-leaf tree", 2, 22, 32)
-  reader:commitment("Winternitz tree", 1, 16, 16)
+  need(reader:left() == 0, "Its context has the wrong length")
+  return algorithm, string.format("number %s, %s", tostring(number), stream)
+end
+
+bodies[SETUP] = function(reader, version)
+  reader:take(8, "key_id")
+  local fields_of_context = Reader.new(reader:take(reader:take(2):uint()), reader.tree)
+  local algorithm, summary
+  if version == 2 then
+    -- An unknown construction may have another context, so it is looked at first.
+    local construction = reader:construction()
+    algorithm, summary = context(fields_of_context, version)
+    summary = summary .. ", " .. construction
+  else
+    algorithm, summary = context(fields_of_context, version)
+    reader:commitment("Tri-leaf tree", 2, 22, 32)
+    reader:commitment("Winternitz tree", 1, 16, 16)
+  end
   local length = reader:take(reader:left(), "signature"):len()
   need(length == (SIGNATURE_LENGTHS[algorithm] or length), "Its signature has the wrong length")
-  return string.format("number %s, %s", tostring(number), stream)
+  return summary
 end
 
 bodies[ANSWER] = function(reader)
@@ -279,10 +354,10 @@ bodies[CHALLENGE] = function(reader)
   return stream
 end
 
-bodies[DETACHED] = function(reader)
+bodies[DETACHED] = function(reader, version)
   local stream = reader:stream()
   reader:take(32, "frame_hash")
-  return reader:proof(true) .. ", " .. stream
+  return reader:proof(version, true) .. ", " .. stream
 end
 
 --- The parts of each set so far, by its hashes; and whole records, by the frame that ended them.
@@ -327,11 +402,12 @@ end
 local function record(reader, pinfo, is_joined)
   need(reader:left() <= MOST_RECORD_BYTES, "It is longer than 8,000 bytes")
   need(reader:take(5):raw() == "LoMoS", "It does not start with LoMoS")
-  reader:version()
-  local kind = reader:within(1, "type", 1, #TYPES)
+  local version = reader:version()
+  local kind = version == 2 and reader:either("type", SETUP, DETACHED)
+    or reader:within(1, "type", 1, #TYPES)
   need(not is_joined or kind ~= CHALLENGE and kind ~= FRAGMENT, "Its type cannot be fragmented")
   if kind ~= FRAGMENT then
-    return TYPES[kind] .. ": " .. bodies[kind](reader)
+    return TYPES[kind] .. ": " .. bodies[kind](reader, version)
   end
   local summary, whole = fragment(reader, pinfo)
   if not whole then
@@ -453,8 +529,7 @@ function extension.dissector(tvb, pinfo, root)
     reader:take(2)
     reader:take(2, "reserved1")
     reader:take(2, "reserved2")
-    reader:version()
-    return reader:proof(false)
+    return reader:proof(reader:version(), false)
   end)
   tree:append_text(" extension, " .. summary)
   pinfo.cols.info:append(" LoMoS: " .. summary)

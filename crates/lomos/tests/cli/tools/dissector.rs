@@ -14,22 +14,34 @@ use crate::frames::{TODAY, pcap, read};
 use crate::support::Scratch;
 
 const NOBODY: u32 = 65534;
-const FIELDS: [&str; 16] = [
+const FIELDS: [&str; 28] = [
     "_ws.lua.error",
     "_ws.col.Info",
     "lomos.malformed",
     "lomos.unknown_version",
+    "lomos.version",
     "lomos.type",
     "lomos.key_id",
     "lomos.run_id",
     "lomos.setup.number",
     "lomos.setup.wall_time",
     "lomos.proof.form",
+    "lomos.proof.elapsed",
+    "lomos.proof.offset",
     "lomos.proof.slot",
+    "lomos.proof.randomizer",
+    "lomos.proof.values",
+    "lomos.proof.r",
+    "lomos.proof.s",
+    "lomos.proof.x",
     "lomos.stream.name",
     "lomos.stream.ipv4",
     "lomos.stream.ipv6",
+    "lomos.tree.construction",
+    "lomos.tree.height",
+    "lomos.tree.seed",
     "lomos.tree.root",
+    "lomos.tree.key",
     "goose.gocbRef",
 ];
 
@@ -62,7 +74,15 @@ fn dissect(frames: &[Vec<u8>]) -> Option<Vec<Row>> {
 }
 
 fn frames(names: &[&str]) -> Vec<Vec<u8>> {
-    let path = |name| vectors_folder().join(format!("captures/{name}.pcap"));
+    frames_in("captures", names)
+}
+
+fn format_2_frames(names: &[&str]) -> Vec<Vec<u8>> {
+    frames_in("format-2/captures", names)
+}
+
+fn frames_in(folder: &str, names: &[&str]) -> Vec<Vec<u8>> {
+    let path = |name| vectors_folder().join(format!("{folder}/{name}.pcap"));
     names.iter().flat_map(|name| read(&path(name))).map(|(_, frame)| frame).collect()
 }
 
@@ -82,7 +102,8 @@ fn note(row: &Row) -> &'static str {
 fn the_dissector_reads_what_the_library_reads_in_every_framing() {
     let names =
         ["goose-ml-dsa-65", "framings", "detached", "routed", "tri-leaf-digest", "unsigned"];
-    let frames = frames(&names);
+    let format_2 = ["fast", "fast-detached", "compact", "compact-detached", "changes"];
+    let frames = [frames(&names), format_2_frames(&format_2)].concat();
     let Some(rows) = dissect(&frames) else { return };
     for (frame, row) in frames.iter().zip(&rows) {
         assert_eq!(note(row), "", "{row:?}");
@@ -111,6 +132,15 @@ fn the_dissector_reads_what_the_library_reads_in_every_framing() {
         &[("lomos.type", "4"), ("lomos.stream.ipv6", "ff3e::1")],
         &[("lomos.proof.form", "1"), ("goose.gocbRef", "R1/LLN0$GO$trip")],
         &[("lomos.proof.form", "3"), ("lomos.proof.slot", "4")],
+        &[
+            ("lomos.version", "2"),
+            ("_ws.col.Info", "Setup: number 4, SV 0x4000 MU01, fast, height 7"),
+        ],
+        &[("lomos.type", "1"), ("lomos.tree.construction", "5"), ("lomos.tree.height", "5")],
+        &[("lomos.proof.form", "4"), ("lomos.stream.ipv6", "ff3e::1")],
+        &[("lomos.proof.form", "5"), ("lomos.stream.ipv4", "233.252.0.1")],
+        &[("lomos.proof.form", "4"), ("lomos.proof.slot", "1"), ("lomos.proof.elapsed", "100000")],
+        &[("lomos.proof.form", "5"), ("goose.gocbRef", "R1/LLN0$GO$trip")],
     ] {
         let has = |row: &Row| expected.iter().all(|(field, value)| row[field] == *value);
         assert!(rows.iter().any(has), "no frame has {expected:?}");
@@ -118,8 +148,29 @@ fn the_dissector_reads_what_the_library_reads_in_every_framing() {
 }
 
 #[test]
+fn the_fields_of_a_proof_of_format_2_are_the_end_of_its_frame() {
+    let frames = format_2_frames(&["fast", "fast-detached", "compact", "compact-detached"]);
+    let Some(rows) = dissect(&frames) else { return };
+    let proofs = frames.iter().zip(&rows).filter(|(_, row)| !row["lomos.proof.form"].is_empty());
+    assert_eq!(proofs.clone().count(), 2 * (6 + 2));
+    for (frame, row) in proofs {
+        let field = |name| &row[&*format!("lomos.proof.{name}")];
+        let numbers = ["elapsed", "slot"].map(|name| field(name).parse().map(u32::to_be_bytes));
+        let values = ["randomizer", "values", "r", "s", "x"].map(|name| unhex(field(name)));
+        let shown = [numbers.map(Result::unwrap).concat(), values.concat()].concat();
+        assert!(frame.ends_with(&shown), "{row:?}");
+        let lengths = match field("form").as_str() {
+            "4" => [16, values[1].len().max(36 * 16), 0, 0, 0],
+            _ => [0, 0, 32, 32, 32],
+        };
+        assert_eq!(values.map(|value| value.len()), lengths, "{row:?}");
+        assert_eq!(field("offset"), "", "{row:?}");
+    }
+}
+
+#[test]
 fn the_dissector_notes_the_malformed_record_vectors() {
-    let mut vectors = vectors("records.txt");
+    let mut vectors = [vectors("records.txt"), vectors("format-2/records.txt")].concat();
     // It checks no hash and no signature.
     vectors.retain(|it| {
         ["ok", "malformed", "version"].contains(&&*it["result"])
@@ -135,13 +186,22 @@ fn the_dissector_notes_the_malformed_record_vectors() {
     }
     let root = &lomos_testkit::vectors("trees.txt")[0]["root"];
     assert!(rows.iter().any(|row| row["lomos.tree.root"].starts_with(root)));
+
+    let trees = lomos_testkit::vectors("format-2/trees.txt");
+    let fast = [&trees[0]["seed"], &trees[0]["root"]];
+    assert!(rows.iter().any(|row| [&row["lomos.tree.seed"], &row["lomos.tree.root"]] == fast));
+    let compact = trees.iter().find(|it| it["tree"] == "compact").unwrap();
+    assert!(rows.iter().any(|row| row["lomos.tree.key"] == compact["root"]));
 }
 
 #[test]
 fn the_dissector_notes_damaged_extensions_and_survives_any_damage() {
     let unreadable = frames(&["unreadable"]);
     let mut damaged = unreadable[unreadable.len() - 5..].to_vec();
+    let mixed = format_2_frames(&["mixed-versions"]);
+    damaged.extend_from_slice(&mixed[mixed.len() - 9..]);
     let mut samples = frames(&["detached", "across-trees", "router"]);
+    samples.extend(format_2_frames(&["expired", "compact-detached", "compact-small-key"]));
     samples.push(frames(&["tri-leaf-digest"]).swap_remove(3));
     for frame in samples {
         for at in 14..frame.len().min(200) {
@@ -152,4 +212,7 @@ fn the_dissector_notes_damaged_extensions_and_survives_any_damage() {
     let Some(rows) = dissect(&damaged) else { return };
     let notes: Vec<_> = rows[..5].iter().map(note).collect();
     assert_eq!(notes, ["version", "malformed", "", "malformed", ""]);
+    // The last three that it notes have the wrong length for the form that they claim.
+    let notes: Vec<_> = rows[5..14].iter().map(note).collect();
+    assert_eq!(notes, [&["malformed"; 2][..], &["version"; 3], &["malformed"; 3], &[""]].concat());
 }
