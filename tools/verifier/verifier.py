@@ -179,7 +179,7 @@ class Verifier:
             if reason in ("replayed", "unsigned") and delivered is not None:
                 is_twin = item.redundant and self.now - delivered <= TWIN_WINDOW
                 reason = "duplicate" if is_twin else "replayed"
-            elif reason == "unsigned" and failed_hash == sha256(item.covered):
+            elif reason == "unsigned" and failed_hash[:8] == sha256(item.covered)[:8]:
                 reason = failure
         if may_come:
             held.lacks = held.lacks or reason
