@@ -17,6 +17,10 @@ enum Registers {
     Avx2,
     #[cfg(target_arch = "x86_64")]
     Sse2,
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+    Neon,
+    #[cfg(all(target_arch = "arm", target_os = "linux", target_endian = "little"))]
+    Neon(super::armv7::Neon),
     Plain,
 }
 
@@ -31,7 +35,13 @@ impl Kernel {
             crate::Path::ShaNi if crate::Path::Avx2.is_supported() => Registers::Avx2,
             crate::Path::ShaNi | crate::Path::Portable => Registers::Sse2,
         });
-        #[cfg(not(target_arch = "x86_64"))]
+        #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+        return Blake3(Registers::Neon);
+        #[cfg(all(target_arch = "arm", target_os = "linux", target_endian = "little"))]
+        if let Some(neon) = super::armv7::Neon::detect() {
+            return Blake3(Registers::Neon(neon));
+        }
+        #[allow(unreachable_code, reason = "some targets always have vectors")]
         Blake3::PLAIN
     }
 }
@@ -53,6 +63,11 @@ impl Blake3 {
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
             Registers::Sse2 => unsafe { x86::sse2(work) },
+            // SAFETY: the target has NEON.
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+            Registers::Neon => unsafe { neon(work) },
+            #[cfg(all(target_arch = "arm", target_os = "linux", target_endian = "little"))]
+            Registers::Neon(neon) => work.run(neon),
             Registers::Plain => work.run(Plain),
         }
     }
@@ -67,6 +82,13 @@ impl Blake3 {
             _ => self.run(work),
         }
     }
+}
+
+#[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+#[inline(never)]
+#[target_feature(enable = "neon")]
+fn neon(work: &mut impl Work) {
+    work.run(super::vector::Vectors(crate::lanes::neon::Neon::zero()));
 }
 
 #[cfg(target_arch = "x86_64")]

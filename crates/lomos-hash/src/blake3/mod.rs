@@ -4,6 +4,8 @@
 //! Each is the start of `keyed_hash(key, data ‖ address)`. No two hashes of a tree have the same
 //! address, and every input ends in its own, so no input serves two of them.
 
+#[cfg(all(target_arch = "arm", target_os = "linux", target_endian = "little"))]
+mod armv7;
 mod chains;
 mod dispatch;
 mod lanes;
@@ -11,7 +13,10 @@ mod nodes;
 mod plain;
 mod rounds;
 mod serial;
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(
+    target_arch = "x86_64",
+    all(target_arch = "aarch64", target_feature = "neon", target_endian = "little")
+))]
 mod vector;
 
 pub use dispatch::Blake3;

@@ -95,7 +95,10 @@ pub(super) fn prime(&[a, b, c, d, e, f, h, i]: &[u32; 8]) -> [u32; 16] {
 }
 
 /// The rest of a chain step, from the state that [`prime`] gives.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(
+    target_arch = "x86_64",
+    all(target_arch = "aarch64", target_feature = "neon", target_endian = "little")
+))]
 #[inline(always)]
 pub(super) fn step<W: Word>(primed: [[W; 4]; 4], value: [W; 4], address: W) -> [W; 4] {
     let zero = address.constant(0);

@@ -5,10 +5,15 @@
 pub(crate) mod avx2;
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod avx512;
+#[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+pub(crate) mod neon;
 pub(crate) mod schedule;
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod sse2;
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(
+    target_arch = "x86_64",
+    all(target_arch = "aarch64", target_feature = "neon", target_endian = "little")
+))]
 pub(crate) mod vector;
 
 pub(crate) const MAX_LANES: usize = 16;
