@@ -18,9 +18,9 @@ pub struct Building<T> {
 
 /// The steps that build a tree.
 pub(crate) trait Grow {
-    /// SHA-256 blocks for one leaf.
+    /// Blocks to hash for one leaf.
     const LEAF_BLOCKS: usize;
-    /// SHA-256 blocks for one node above the leaves.
+    /// Blocks to hash for one node above the leaves.
     const NODE_BLOCKS: usize;
     /// How many leaves stay in the first-level cache between their passes. Even.
     const LEAF_BATCH: usize;
@@ -39,10 +39,10 @@ impl<T: Grow> Building<T> {
         Self { tree, level: 0, done: 0 }
     }
 
-    /// Hashes about `blocks` SHA-256 blocks, and returns whether the tree is now complete.
+    /// Hashes about `blocks` blocks of 64 bytes, and returns whether the tree is now complete.
     ///
-    /// The least that a step does is two leaves: 12 or 16 blocks in a Tri-leaf tree, and 1,142 in
-    /// a Winternitz tree.
+    /// The least that a step does is two leaves: 12 or 16 blocks in a Tri-leaf tree, 1,142 in a
+    /// Winternitz tree, and 1,092 in a fast one.
     pub fn step(&mut self, mut blocks: usize) -> bool {
         let height = self.tree.height();
         while self.level <= height {

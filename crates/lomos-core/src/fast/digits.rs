@@ -54,3 +54,75 @@ pub(super) fn of(digest: &Hash) -> [u8; CHAINS] {
     }
     digits
 }
+
+#[cfg(test)]
+mod tests {
+    use rand_chacha::ChaCha8Rng;
+    use rand_core::{Rng, SeedableRng};
+
+    use super::*;
+
+    fn distances(index: u128) -> [usize; CHAINS] {
+        of(&index.to_be_bytes()).map(|digit| LAST - usize::from(digit))
+    }
+
+    /// How many vectors with the same sum come before this one: the reverse of [`of`].
+    fn rank(distances: [usize; CHAINS]) -> u128 {
+        let mut steps = STEPS;
+        let mut rank = 0;
+        for (distance, ways) in distances.into_iter().zip(WAYS.iter().rev()) {
+            rank += (0..distance).map(|shorter| ways[steps - shorter]).sum::<u128>();
+            steps -= distance;
+        }
+        rank
+    }
+
+    /// Indices of every length, the powers of two, and where the first chain's distance changes.
+    fn indices() -> impl Iterator<Item = u128> {
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        let random = (0..4096).map(move |number| {
+            let mut bytes = [0; 16];
+            rng.fill_bytes(&mut bytes);
+            u128::from_be_bytes(bytes) >> if number < 2048 { number % 128 } else { 0 }
+        });
+        let firsts = WAYS[CHAINS - 1].iter().rev().take(LAST).scan(0, |sum, ways| {
+            *sum += ways;
+            Some(*sum)
+        });
+        let edges = (0..128).map(|bit| 1 << bit).chain(firsts);
+        edges.flat_map(|edge| [edge - 1, edge, edge + 1]).chain([u128::MAX]).chain(random)
+    }
+
+    #[test]
+    fn the_distances_always_have_the_same_sum() {
+        for index in indices() {
+            assert_eq!(distances(index).iter().sum::<usize>(), STEPS, "{index}");
+        }
+    }
+
+    #[test]
+    fn the_digits_lead_back_to_their_digest_so_no_two_digests_share_them() {
+        for index in indices() {
+            assert_eq!(rank(distances(index)), index);
+        }
+    }
+
+    #[test]
+    fn the_least_digest_is_the_first_vector_and_the_greatest_is_still_in_the_list() {
+        let mut first = [0; CHAINS];
+        first[22] = 5;
+        first[23..].fill(LAST);
+        assert_eq!(distances(0), first);
+        assert_eq!(distances(u128::MAX)[0], LAST);
+    }
+
+    #[test]
+    fn no_smaller_sum_has_a_vector_for_every_digest() {
+        let count = |sum: usize| {
+            let mut ways = WAYS[CHAINS - 1][sum - LAST..=sum].iter();
+            ways.try_fold(0_u128, |total, &ways| total.checked_add(ways))
+        };
+        assert_eq!(count(STEPS), None);
+        assert!(count(STEPS - 1).is_some());
+    }
+}

@@ -9,14 +9,38 @@ mod tri_leaf;
 mod vectors;
 mod winternitz;
 
+use std::io;
+
 use lomos_core::{Commitment, Setup, TriLeafRoot, VerifiedSetup, WinternitzRoot};
 use proptest::test_runner::{Config, RngSeed};
 use rand_chacha::ChaCha8Rng;
-use rand_core::SeedableRng;
+use rand_core::utils::next_word_via_fill;
+use rand_core::{SeedableRng, TryCryptoRng, TryRng};
 
 fn rng(seed: u64) -> ChaCha8Rng {
     ChaCha8Rng::seed_from_u64(seed)
 }
+
+/// A generator that fails once it has given out its bytes.
+struct Finite<'a>(&'a [u8]);
+
+impl TryRng for Finite<'_> {
+    type Error = io::Error;
+
+    fn try_fill_bytes(&mut self, out: &mut [u8]) -> io::Result<()> {
+        io::Read::read_exact(&mut self.0, out)
+    }
+
+    fn try_next_u32(&mut self) -> io::Result<u32> {
+        next_word_via_fill(self)
+    }
+
+    fn try_next_u64(&mut self) -> io::Result<u64> {
+        next_word_via_fill(self)
+    }
+}
+
+impl TryCryptoRng for Finite<'_> {}
 
 fn seeded_cases(cases: u32) -> Config {
     Config {

@@ -1,7 +1,7 @@
-use lomos_core::{Error, Setup, TriLeafTree, VerifiedSetup, WinternitzTree};
+use lomos_core::{Error, FastTree, Setup, TriLeafTree, VerifiedSetup, WinternitzTree};
 use signature::{Keypair, SignatureEncoding, Signer, Verifier};
 
-use crate::rng;
+use crate::{rng, through_setup};
 
 fn signs_both_trees<S: SignatureEncoding, K: Signer<S> + Keypair<VerifyingKey: Verifier<S>>>(
     key: K,
@@ -65,4 +65,78 @@ fn ml_dsa_65_signs_setups() {
 #[test]
 fn a_later_format_version_is_named() {
     assert_eq!(Setup::parse(b"LoMoS\x03\x01").err(), Some(Error::Version(3)));
+}
+
+/// The unsigned start of a setup with no context, up to its commitments.
+fn head(domain: &[u8; 5], version: u8, record_type: u8) -> Vec<u8> {
+    [&domain[..], &[version, record_type], &[0; 10]].concat()
+}
+
+fn parse_format_2(head: &[u8], construction: u8, height: u8) -> Result<u8, Error> {
+    let record = [head, &[construction, height], &[7; 32]].concat();
+    Setup::parse(&record).map(|(setup, _)| setup.version())
+}
+
+#[test]
+fn nothing_but_a_setup_passes_for_one() {
+    assert_eq!(parse_format_2(&head(b"LoMoS", 2, 1), 4, 9), Ok(2));
+    assert_eq!(parse_format_2(&head(b"LoMoX", 2, 1), 4, 9), Err(Error::MalformedSetup));
+    assert!(parse_format_2(&head(b"LoMoS", 2, 2), 4, 9).is_err());
+}
+
+#[test]
+fn a_setup_of_format_2_has_a_known_construction_and_a_height_in_range() {
+    let head = &head(b"LoMoS", 2, 1);
+    for construction in 0..=255 {
+        for height in [0, 1, 16, 17, 255] {
+            let expected = match (construction, height) {
+                (4 | 5, 1 | 16) => Ok(2),
+                (4 | 5, _) => Err(Error::MalformedSetup),
+                _ => Err(Error::Version(2)),
+            };
+            assert_eq!(parse_format_2(head, construction, height), expected);
+        }
+    }
+}
+
+#[test]
+fn no_commitment_of_format_2_passes_in_format_1() {
+    for construction in [4, 5] {
+        let parsed = parse_format_2(&head(b"LoMoS", 1, 1), construction, 9);
+        assert_eq!(parsed, Err(Error::MalformedSetup));
+    }
+}
+
+#[test]
+fn a_fast_tree_and_a_winternitz_tree_cannot_be_taken_for_each_other() {
+    let fast = FastTree::new(1, &mut rng(2)).unwrap().commitment();
+    let winternitz = WinternitzTree::new(1, &mut rng(2)).unwrap().commitment();
+    through_setup(fast, |setup| {
+        assert_eq!(setup.winternitz().err(), Some(Error::NoSuchTree));
+        assert_eq!(setup.tri_leaf::<16>().err(), Some(Error::NoSuchTree));
+    });
+    assert_eq!(through_setup(winternitz, |setup| setup.fast().err()), Some(Error::NoSuchTree));
+    // One setup has one format, so the later tree takes the place of the earlier.
+    let empty = Setup::new(b"");
+    assert_eq!(empty.with(winternitz).with(fast), empty.with(fast));
+    assert_eq!(empty.with(fast).with(winternitz), empty.with(winternitz));
+}
+
+#[test]
+fn every_byte_of_a_setup_of_format_2_is_signed() {
+    let key = ed25519_dalek::SigningKey::from_bytes(&[1; 32]);
+    let setup = Setup::new(b"bay 1").with(FastTree::new(2, &mut rng(3)).unwrap().commitment());
+    let record = setup.sign::<ed25519_dalek::Signature>(&key, &mut [0; 256]).unwrap().to_vec();
+    let passes = |record: &[u8]| {
+        VerifiedSetup::check::<ed25519_dalek::Signature>(record, &key.verifying_key()).is_ok()
+    };
+    assert!(passes(&record));
+    assert!(!passes(&[&record[..], &[0]].concat()));
+    for at in 0..record.len() {
+        let mut altered = record.clone();
+        // In the construction's byte, this turns fast into compact.
+        altered[at] ^= 1;
+        assert!(!passes(&altered), "byte {at}");
+        assert!(!passes(&record[..at]), "cut at {at}");
+    }
 }

@@ -2,19 +2,18 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::fs;
 use std::rc::Rc;
-use std::{fs, io};
 
 use curve25519_dalek::{EdwardsPoint, Scalar};
 use ed25519_dalek::SigningKey;
 use lomos_core::{CompactKey, Error, WinternitzTree};
-use rand_core::utils::next_word_via_fill;
-use rand_core::{Rng, TryCryptoRng, TryRng};
+use rand_core::Rng;
 use sha2::{Digest, Sha512};
 
 use super::oracle::{HEIGHT, Verifiers, signed_bytes};
 use super::{prove, public_key};
-use crate::{rng, through_setup};
+use crate::{Finite, rng, through_setup};
 
 /// The 32 bytes that a key draws from `rng(seed)`.
 fn secret(seed: u64) -> [u8; 32] {
@@ -120,27 +119,6 @@ fn a_renewed_key_built_in_steps_is_a_fresh_key() {
         assert_eq!(all_proofs(building.finish()), fresh, "{blocks} blocks a step");
     }
 }
-
-/// A generator that fails once it has given out its bytes.
-struct Finite<'a>(&'a [u8]);
-
-impl TryRng for Finite<'_> {
-    type Error = io::Error;
-
-    fn try_fill_bytes(&mut self, out: &mut [u8]) -> io::Result<()> {
-        io::Read::read_exact(&mut self.0, out)
-    }
-
-    fn try_next_u32(&mut self) -> io::Result<u32> {
-        next_word_via_fill(self)
-    }
-
-    fn try_next_u64(&mut self) -> io::Result<u64> {
-        next_word_via_fill(self)
-    }
-}
-
-impl TryCryptoRng for Finite<'_> {}
 
 #[test]
 fn a_key_needs_a_height_in_range_enough_storage_and_entropy() {
