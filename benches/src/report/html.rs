@@ -75,17 +75,16 @@ fn answer(results: &Results) -> String {
 }
 
 fn wins_and_losses(results: &Results) -> String {
-    let Some((ours, findings)) = findings::of(results) else { return String::new() };
+    let Some(findings) = findings::of(&results.schemes) else { return String::new() };
     let list = |title: &str, items: &[String]| {
         let items: String = items.iter().map(|item| format!("<li>{}</li>", escape(item))).collect();
         let items = if items.is_empty() { "<li>Nowhere in this run.</li>".into() } else { items };
         format!("<section><h2>Where LoMoS {title}</h2><ul>{items}</ul></section>")
     };
     format!(
-        "<div class=\"pair\">{}{}</div><p class=\"note\">Both lists take {}, the construction with \
-         the least delay here, and rivals at 128 bits. Each figure but the keys is for one message.</p>",
+        "<div class=\"pair\">{}{}</div><p class=\"note\">Rivals are taken at 128 bits. \
+         Each figure but the keys is for one message.</p>",
         list("wins", &findings.wins),
         list("loses", &findings.losses),
-        escape(ours.about.name)
     )
 }

@@ -60,7 +60,8 @@ fn the_bitwise_schemes_cover_every_length() {
 
 #[test]
 fn sessions_follow_one_another_and_a_changed_announcement_is_refused() {
-    for id in ["tri-leaf-16", "hash-list", "lamport-tree", "tv-hors-56", "tv-hors-80"] {
+    let ours = ["tri-leaf-16", "fast", "compact"];
+    for id in ours.into_iter().chain(["hash-list", "lamport-tree", "tv-hors-56", "tv-hors-80"]) {
         let mut pair = pair(id, 100);
         let first = pair.source.session.announcement.clone();
         assert!(pair.verifier.accept(&flipped(&first, 8 * 25)).is_err(), "{id}");
