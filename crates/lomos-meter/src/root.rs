@@ -9,15 +9,16 @@ use lomos_core::{
 
 use crate::{Construction, Message};
 
-/// The window of both tables of a busy compact stream, in bits.
-const WINDOW: u8 = 8;
+/// The windows of the base point's table and of a key's, as in a subscriber with a busy stream.
+const BASE_WINDOW: u8 = 8;
+const KEY_WINDOW: u8 = 8;
 
 /// As in a subscriber, it is built once and serves every key.
 static BASE: LazyLock<Result<BaseTable<Vec<TableEntry>>, Error>> =
-    LazyLock::new(|| BaseTable::new(WINDOW, table_storage()));
+    LazyLock::new(|| BaseTable::new(BASE_WINDOW, table_storage(BASE_WINDOW)));
 
-fn table_storage() -> Vec<TableEntry> {
-    vec![TableEntry::EMPTY; TableEntry::count(WINDOW)]
+fn table_storage(window: u8) -> Vec<TableEntry> {
+    vec![TableEntry::EMPTY; TableEntry::count(window)]
 }
 
 /// Whether a verifier spends memory to save time. Format 1 has no way to.
@@ -57,7 +58,8 @@ impl Root {
             (Construction::Fast, Aids::With) => Kind::FastWithNodes(setup.fast()?, Box::default()),
             (Construction::Compact, Aids::Without) => Kind::Compact(setup.compact()?),
             (Construction::Compact, Aids::With) => {
-                let table = KeyTable::new(&setup.compact()?, WINDOW, table_storage())?;
+                let table =
+                    KeyTable::new(&setup.compact()?, KEY_WINDOW, table_storage(KEY_WINDOW))?;
                 Kind::CompactWithTables(table, BASE.as_ref().map_err(|&error| error)?)
             }
         }))
@@ -82,12 +84,12 @@ impl Root {
 
     /// The bytes that it holds: a seed and a root or a public key, and its aids.
     pub fn stored_len(&self) -> usize {
-        let table = TableEntry::count(WINDOW) * size_of::<TableEntry>();
+        let entries = TableEntry::count(BASE_WINDOW) + TableEntry::count(KEY_WINDOW);
         match self.0 {
             Kind::TriLeaf16(_) | Kind::Winternitz(_) | Kind::Fast(_) | Kind::Compact(_) => 32,
             Kind::TriLeaf32(_) => 64,
             Kind::FastWithNodes(..) => 32 + size_of::<KnownNodes>(),
-            Kind::CompactWithTables(..) => 32 + 2 * table,
+            Kind::CompactWithTables(..) => 32 + entries * size_of::<TableEntry>(),
         }
     }
 }

@@ -100,10 +100,13 @@ fn a_setup_of_format_2_has_a_known_construction_and_a_height_in_range() {
 }
 
 #[test]
-fn no_commitment_of_format_2_passes_in_format_1() {
-    for construction in [4, 5] {
-        let parsed = parse_format_2(&head(b"LoMoS", 1, 1), construction, 9);
-        assert_eq!(parsed, Err(Error::MalformedSetup));
+fn a_setup_of_format_1_has_only_its_own_hash_widths() {
+    // The codes of format 2, 4 and 5, are no widths.
+    for width in 1..=32 {
+        let hashes = vec![7; 2 * usize::from(width)];
+        let record = [&head(b"LoMoS", 1, 1), &[width, 9][..], &hashes, &[0]].concat();
+        let expected = (width % 16 != 0).then_some(Error::MalformedSetup);
+        assert_eq!(Setup::parse(&record).err(), expected, "{width}");
     }
 }
 
