@@ -17,11 +17,13 @@
 #![no_std]
 
 mod blake3;
+mod cpu;
 mod kernel;
 mod lanes;
 mod sha256;
 
 pub use blake3::{Blake3, TreeKey};
+pub use cpu::prefetch;
 pub use kernel::{Kernel, Path};
 pub use sha256::{Addresses, Midstate};
 

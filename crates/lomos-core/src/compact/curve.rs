@@ -98,7 +98,8 @@ impl Point {
     }
 
     /// Adds or subtracts a point whose factor is 1/2, in seven multiplications.
-    #[inline]
+    #[cfg_attr(target_arch = "x86_64", inline(always))]
+    #[cfg_attr(not(target_arch = "x86_64"), inline)]
     pub(super) fn add_halved(&mut self, addend: &Addend, subtract: bool) {
         // With that factor, the formula's D is Z itself. To negate a point is to exchange y + x with
         // y - x, and f with g. The sign is random, so it serves as an index and not in a branch.

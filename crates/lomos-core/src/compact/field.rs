@@ -74,9 +74,10 @@ impl Element {
 impl Loose {
     pub(super) const ZERO: Self = Self(fiat::fiat_25519_loose_field_element([0; LIMBS]));
 
-    /// A word that takes a read of its first and last limb.
-    pub(super) fn ends(&self) -> usize {
-        (self.0[0] ^ self.0[LIMBS - 1]) as usize
+    /// Starts to fetch the one or two cache lines that it lies in.
+    pub(super) fn prefetch(&self) {
+        lomos_hash::prefetch(&self.0[0]);
+        lomos_hash::prefetch(&self.0[LIMBS - 1]);
     }
 
     pub(super) fn carry(&self) -> Element {
@@ -85,7 +86,8 @@ impl Loose {
         out
     }
 
-    #[inline]
+    #[cfg_attr(target_arch = "x86_64", inline(always))]
+    #[cfg_attr(not(target_arch = "x86_64"), inline)]
     pub(super) fn times(&self, other: &Self) -> Element {
         let mut out = Element::ZERO;
         fiat::fiat_25519_carry_mul(&mut out.0, &self.0, &other.0);

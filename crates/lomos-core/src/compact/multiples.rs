@@ -8,6 +8,7 @@ use core::fmt;
 use core::ops::RangeInclusive;
 
 use curve25519_dalek::{EdwardsPoint, Scalar};
+use lomos_hash::Kernel;
 
 use super::curve::{Addend, Affine, D, Point};
 use super::field::{Element, Loose};
@@ -157,15 +158,24 @@ impl<'a> Terms<'a> {
         self.picks[..self.len].iter().map(|&pick| (&entries[pick as usize / 2].0, pick % 2 == 1))
     }
 
-    /// Reads a word from each cache line of each entry. The misses then overlap, where the additions
-    /// would wait for them one by one.
+    /// Asks for each cache line of each entry. The misses then overlap, where the additions would
+    /// wait for them one by one.
     fn fetch(&self) {
-        let words = self.iter().flat_map(|(addend, _)| addend).map(Loose::ends);
-        core::hint::black_box(words.fold(0, |all, word| all ^ word));
+        for (addend, _) in self.iter() {
+            addend.iter().for_each(Loose::prefetch);
+        }
     }
 
     /// The sum of these terms and the others.
     pub(super) fn sum_with(&self, others: &Self) -> Point {
+        Kernel::current().with_wide_multiplication(
+            #[inline(always)]
+            || self.add_up(others),
+        )
+    }
+
+    #[inline(always)]
+    fn add_up(&self, others: &Self) -> Point {
         let mut terms = self.iter().chain(others.iter());
         let Some((first, negate)) = terms.next() else { return Point::IDENTITY };
         let mut sum = Point::from_halved(first, negate);

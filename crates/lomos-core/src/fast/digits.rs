@@ -17,9 +17,9 @@ use crate::winternitz::Hash;
 const STEPS: usize = 185;
 const LAST: usize = CHAIN_LEN - 1;
 
-/// `WAYS[n][sum]` is the number of vectors of `n` distances with that sum. The greatest is just over
-/// 2^125, and an overflow would stop the compiler.
-static WAYS: [[u128; STEPS + 1]; CHAINS] = {
+/// `ways()[n][sum]` is the number of vectors of `n` distances with that sum. The greatest is just
+/// over 2^125, and an overflow would stop the compiler.
+const fn ways() -> [[u128; STEPS + 1]; CHAINS] {
     let mut ways = [[0; STEPS + 1]; CHAINS];
     ways[0][0] = 1;
     let mut at = STEPS + 1;
@@ -34,25 +34,48 @@ static WAYS: [[u128; STEPS + 1]; CHAINS] = {
         at += 1;
     }
     ways
+}
+
+/// `STARTS[chain][taken]` counts the ways to go on after `chain`, if it and the chains before it
+/// have taken fewer than `taken` steps. Among vectors that agree up to `chain`, those with a given
+/// distance there thus lie between two neighbouring entries.
+///
+/// Each row is padded so that 16 entries follow from any `taken`. Only the first row saturates, and
+/// only past the 16 entries that are read of it.
+static STARTS: [[u128; STEPS + CHAIN_LEN]; CHAINS] = {
+    let ways = ways();
+    let mut starts = [[0_u128; STEPS + CHAIN_LEN]; CHAINS];
+    let mut chain = 0;
+    while chain < CHAINS {
+        let mut taken = 0;
+        while taken < STEPS + LAST {
+            let count = if taken <= STEPS { ways[CHAINS - 1 - chain][STEPS - taken] } else { 0 };
+            starts[chain][taken + 1] = starts[chain][taken].saturating_add(count);
+            taken += 1;
+        }
+        chain += 1;
+    }
+    starts
 };
 
 /// How far along each chain the proof of `digest` lies. Its time depends on the digest, which the
 /// proof makes public.
-pub(super) fn of(digest: &Hash) -> [u8; CHAINS] {
-    let mut index = u128::from_be_bytes(*digest);
-    let mut steps = STEPS;
-    let mut digits = [0; CHAINS];
-    for (digit, ways) in digits.iter_mut().zip(WAYS.iter().rev()) {
-        let mut distance = 0;
-        for &count in ways[..=steps].iter().rev() {
-            let Some(rest) = index.checked_sub(count) else { break };
-            index = rest;
-            distance += 1;
-        }
-        steps -= distance;
-        *digit = (LAST - distance) as u8;
-    }
-    digits
+#[inline]
+pub(super) fn of(digest: Hash) -> impl Iterator<Item = u8> {
+    let mut index = u128::from_be_bytes(digest);
+    let mut taken = 0;
+    STARTS.iter().map(move |row| {
+        // The index is below the number of vectors that are left, so no distance overshoots STEPS.
+        let starts = &row[taken..][..CHAIN_LEN];
+        let place = starts[0] + index;
+        // Two rounds of three comparisons: a branch on a random distance would be mispredicted.
+        let reaches = |distance: usize| usize::from(place >= starts[distance]);
+        let coarse = 4 * (reaches(4) + reaches(8) + reaches(12));
+        let distance = coarse + reaches(coarse + 1) + reaches(coarse + 2) + reaches(coarse + 3);
+        index = place - starts[distance];
+        taken += distance;
+        (LAST - distance) as u8
+    })
 }
 
 #[cfg(test)]
@@ -62,8 +85,11 @@ mod tests {
 
     use super::*;
 
+    static WAYS: [[u128; STEPS + 1]; CHAINS] = ways();
+
     fn distances(index: u128) -> [usize; CHAINS] {
-        of(&index.to_be_bytes()).map(|digit| LAST - usize::from(digit))
+        let mut digits = of(index.to_be_bytes());
+        [(); CHAINS].map(|()| LAST - usize::from(digits.next().unwrap()))
     }
 
     /// How many vectors with the same sum come before this one: the reverse of [`of`].
@@ -114,6 +140,12 @@ mod tests {
         first[23..].fill(LAST);
         assert_eq!(distances(0), first);
         assert_eq!(distances(u128::MAX)[0], LAST);
+    }
+
+    #[test]
+    fn no_entry_that_is_read_has_saturated() {
+        let read = STARTS[0][..CHAIN_LEN].iter().chain(STARTS[1..].as_flattened());
+        assert!(read.max() < Some(&u128::MAX));
     }
 
     #[test]

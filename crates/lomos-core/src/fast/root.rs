@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use lomos_hash::Kernel;
+use lomos_hash::{CHAINS, Kernel};
 
 use super::FastPublic;
 use crate::winternitz::{HEIGHTS, Hash, Hashes, Proof};
@@ -88,7 +88,9 @@ impl FastRoot {
     /// The leaf that the proof's chains lead to, if they were revealed for `message`.
     fn leaf(&self, message: &[u8], proof: &Proof<'_>) -> Hash {
         let blake3 = Kernel::current().blake3();
-        let digits = self.0.digits(proof.randomizer, proof.slot as usize, message);
+        let mut digits = [0; CHAINS];
+        let found = self.0.digits(proof.randomizer, proof.slot as usize, message);
+        digits.iter_mut().zip(found).for_each(|(digit, found)| *digit = found);
         let mut values = *proof.values;
         blake3.finish_chains(&self.0.key, proof.slot, &digits, &mut values);
         blake3.leaf(&self.0.key, proof.slot, &values)
@@ -135,5 +137,22 @@ impl fmt::Debug for FastRoot {
 impl fmt::Debug for KnownNodes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("KnownNodes").field("slot", &self.slot).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    // It would take a collision to come upon equal nodes at two places, so no proof can show this.
+    #[test]
+    fn equal_nodes_at_another_place_do_not_join() {
+        let known = KnownNodes::default();
+        let joins = |slot| {
+            let values = &[[0; 16]; CHAINS];
+            let proof = Proof { slot, randomizer: &[0; 16], values, siblings: &[[0; 16]; 3] };
+            known.joins(&proof, 0, &[[0; 16]; 2])
+        };
+        assert_eq!([0, 1, 2, 4].map(joins), [true, true, false, false]);
     }
 }

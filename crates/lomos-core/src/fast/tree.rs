@@ -117,8 +117,14 @@ impl Hashes for FastPublic {
         Kernel::current().blake3().parents(&self.key, level, first as u32, children, nodes);
     }
 
-    fn digits(&self, randomizer: &Hash, slot: usize, message: &[u8]) -> [u8; CHAINS] {
+    #[inline]
+    fn digits(
+        &self,
+        randomizer: &Hash,
+        slot: usize,
+        message: Self::Message<'_>,
+    ) -> impl Iterator<Item = u8> {
         let blake3 = Kernel::current().blake3();
-        super::digits::of(&blake3.digest(&self.seed, &self.root, slot as u32, randomizer, message))
+        super::digits::of(blake3.digest(&self.seed, &self.root, slot as u32, randomizer, message))
     }
 }

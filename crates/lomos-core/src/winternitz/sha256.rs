@@ -123,8 +123,13 @@ impl Hashes for Public<16> {
     }
 
     #[inline]
-    fn digits(&self, randomizer: &Hash, slot: usize, message: Bits<'_>) -> [u8; CHAINS] {
-        digits(&self.digest(randomizer, slot, message))
+    fn digits(
+        &self,
+        randomizer: &Hash,
+        slot: usize,
+        message: Self::Message<'_>,
+    ) -> impl Iterator<Item = u8> {
+        digits(&self.digest(randomizer, slot, message)).into_iter()
     }
 }
 

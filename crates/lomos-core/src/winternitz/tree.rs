@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use lomos_hash::{CHAIN_LEN, CHAINS, KeyPairs};
+use lomos_hash::{CHAIN_LEN, CHAINS, KeyPairs, prefetch};
 use rand_core::TryCryptoRng;
 
 use super::{HEIGHTS, Hash, proof_len, storage_len};
@@ -26,7 +26,12 @@ pub(crate) trait Hashes {
     fn grow_nodes(&self, level: u8, first: usize, children: &[[Hash; 2]], nodes: &mut [Hash]);
     /// How far along each chain the proof of `message` lies. For two messages, each must have a
     /// digit that is lower than the other's: anyone can move along a chain, but nobody back.
-    fn digits(&self, randomizer: &Hash, slot: usize, message: Self::Message<'_>) -> [u8; CHAINS];
+    fn digits(
+        &self,
+        randomizer: &Hash,
+        slot: usize,
+        message: Self::Message<'_>,
+    ) -> impl Iterator<Item = u8>;
 }
 
 /// Room for an even number of slots, from the even slot `first` on.
@@ -123,6 +128,9 @@ impl<H: Hashes, S: AsMut<[u8]>> Tree<H, S> {
         self.slot += 1;
 
         let tree = Parts::of(self.storage.bytes(), size);
+        let chains = &tree.chains[slot];
+        // A slot has left the caches since it was built. Its pages are looked up during the digest.
+        chains.iter().step_by(CHAINS / 3).for_each(prefetch);
         let (head, rest) = proof.split_at_mut(4 + 16);
         head[..4].copy_from_slice(&(slot as u32).to_be_bytes());
         head[4..].copy_from_slice(&tree.randomizers[slot]);
@@ -131,9 +139,13 @@ impl<H: Hashes, S: AsMut<[u8]>> Tree<H, S> {
             *sibling = tree.nodes[level_start(size, level) + ((slot >> level) ^ 1)];
         }
         let digits = self.public.digits(&tree.randomizers[slot], slot, message);
-        for ((value, chain), digit) in values.iter_mut().zip(&tree.chains[slot]).zip(digits) {
-            *value = chain[usize::from(digit & 15)];
+        // Each value is fetched while the next digit is worked out, and only then copied.
+        let mut revealed = [&chains[0][0]; CHAINS];
+        for ((value, chain), digit) in revealed.iter_mut().zip(chains).zip(digits) {
+            *value = &chain[usize::from(digit & 15)];
+            prefetch(*value);
         }
+        values.iter_mut().zip(revealed).for_each(|(to, from)| *to = *from);
         Ok(proof)
     }
 

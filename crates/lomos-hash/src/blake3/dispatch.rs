@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::lanes::Work;
-use super::plain::Plain;
+use super::plain::{OneLane, Plain, Quads};
 use crate::Kernel;
 
 /// A way to compute the hashes of a fast tree that this CPU supports, from [`Kernel::blake3`].
@@ -43,6 +43,25 @@ impl Kernel {
         }
         #[allow(unreachable_code, reason = "some targets always have vectors")]
         Blake3::PLAIN
+    }
+}
+
+/// The quickest way to a hash that the next one waits on.
+#[derive(Clone, Copy)]
+pub(super) struct Serial(pub(super) Blake3);
+
+impl OneLane for Serial {
+    #[inline(always)]
+    fn compress_one(self, state: &Quads, block: &Quads) -> Quads {
+        match self.0.0 {
+            // SAFETY: `Kernel::blake3` only chooses registers that the CPU has.
+            #[cfg(target_arch = "x86_64")]
+            Registers::Avx512 => unsafe { x86::rows_of_avx512(state, block) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Registers::Avx2 => unsafe { x86::rows_of_avx2(state, block) },
+            _ => Plain.compress_one(state, block),
+        }
     }
 }
 
@@ -93,8 +112,9 @@ fn neon(work: &mut impl Work) {
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
+    use super::super::rows;
     use super::super::vector::Vectors;
-    use super::Work;
+    use super::{Quads, Work};
     use crate::lanes::avx2::Ymm;
     use crate::lanes::avx512::Zmm;
     use crate::lanes::sse2::Xmm;
@@ -113,6 +133,16 @@ mod x86 {
     #[target_feature(enable = "avx2")]
     pub(super) fn avx2(work: &mut impl Work) {
         work.run(Vectors(Ymm::zero()));
+    }
+
+    #[target_feature(enable = "avx512f,avx512bw,avx512vl")]
+    pub(super) fn rows_of_avx512(state: &Quads, block: &Quads) -> Quads {
+        rows::compress(state, block)
+    }
+
+    #[target_feature(enable = "avx2")]
+    pub(super) fn rows_of_avx2(state: &Quads, block: &Quads) -> Quads {
+        rows::compress(state, block)
     }
 
     #[inline(never)]

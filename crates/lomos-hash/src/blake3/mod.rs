@@ -12,6 +12,8 @@ mod lanes;
 mod nodes;
 mod plain;
 mod rounds;
+#[cfg(target_arch = "x86_64")]
+mod rows;
 mod serial;
 #[cfg(any(
     target_arch = "x86_64",

@@ -3,8 +3,8 @@
 //! A leaf hashes a slot's chain ends in five groups of seven, and then the five results. A verifier
 //! hashes the groups side by side, and so waits for four blocks where one long input has nine.
 
+use super::dispatch::Serial;
 use super::lanes::{Lanes, Work};
-use super::plain::Plain;
 use super::{Blake3, Hash, Role, TreeKey};
 use crate::{CHAIN_LEN, CHAINS, KeyPairs};
 
@@ -16,7 +16,7 @@ impl Blake3 {
     pub fn leaf(self, key: &TreeKey, slot: u32, ends: &[Hash; CHAINS]) -> Hash {
         let mut groups = [[0; 16]; GROUPS];
         self.run_narrow(&mut groups_of(key, slot, |chain| &ends[chain], &mut groups));
-        one(key, &groups, Role::Leaf.at(0, 0, slot))
+        one(Serial(self), key, &groups, Role::Leaf.at(0, 0, slot))
     }
 
     /// The leaves of the slots from `first` on.
@@ -43,7 +43,7 @@ impl Blake3 {
 
     /// Node number `index` of `level`.
     pub fn parent(self, key: &TreeKey, level: u8, index: u32, children: &[Hash; 2]) -> Hash {
-        one(key, children, Role::Node.at(level, 0, index))
+        one(Serial(self), key, children, Role::Node.at(level, 0, index))
     }
 
     /// The nodes of `level` from number `first` on.
@@ -80,8 +80,8 @@ fn groups_of<'a, 'o>(
 }
 
 #[inline(always)]
-fn one<const N: usize>(key: &TreeKey, values: &[Hash; N], address: u32) -> Hash {
-    super::bytes_of(Plain.hash::<N>(&key.words, |_, index| &values[index], |_| address)[0])
+fn one<const N: usize>(lane: Serial, key: &TreeKey, values: &[Hash; N], address: u32) -> Hash {
+    super::bytes_of(lane.hash::<N>(&key.words, |_, index| &values[index], |_| address)[0])
 }
 
 /// Rows of `N` values, each hashed with its address. `value` counts through all rows.

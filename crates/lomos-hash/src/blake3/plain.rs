@@ -1,14 +1,31 @@
-//! One lane in general registers, for any CPU. It has one copy of the rounds, to spare flash.
+//! One hash at a time, and the plain code that computes it on any CPU.
 
 use super::lanes::Lanes;
 use super::rounds::{self, IV, STEP_ROW};
 use super::{Hash, TreeKey, bytes_of, words_of};
 use crate::lanes::MAX_LANES;
 
+/// A state, a block or an output.
+pub(super) type Quads = [[u32; 4]; 4];
+
+/// A compression function for one input.
+pub(super) trait OneLane: Copy {
+    /// As [`rounds::compress`].
+    fn compress_one(self, state: &Quads, block: &Quads) -> Quads;
+}
+
+/// General registers. It has one copy of the rounds, to spare flash.
 #[derive(Clone, Copy)]
 pub(super) struct Plain;
 
-impl Lanes for Plain {
+impl OneLane for Plain {
+    #[inline(never)]
+    fn compress_one(self, state: &Quads, block: &Quads) -> Quads {
+        rounds::compress(*state, *block)
+    }
+}
+
+impl<L: OneLane> Lanes for L {
     const COUNT: usize = 1;
     type Quad = [u32; 4];
 
@@ -32,9 +49,9 @@ impl Lanes for Plain {
         lane(0, bytes_of(quad));
     }
 
-    #[inline(never)]
-    fn compress(self, state: &[[u32; 4]; 4], block: &[[u32; 4]; 4]) -> [[u32; 4]; 4] {
-        rounds::compress(*state, *block)
+    #[inline(always)]
+    fn compress(self, state: &Quads, block: &Quads) -> Quads {
+        self.compress_one(state, block)
     }
 
     #[inline(always)]

@@ -19,7 +19,7 @@ pub(super) const STEP_ROW: [u32; 4] = [0, 0, 52, KEYED_HASH | CHUNK_START | CHUN
 
 /// The quarter-round: mixes two words of the block into four of the state.
 #[inline(always)]
-fn g<W: Word>(v: &mut [W; 16], [a, b, c, d]: [usize; 4], x: W, y: W) {
+pub(super) fn g<W: Word>(v: &mut [W], [a, b, c, d]: [usize; 4], x: W, y: W) {
     v[a] = v[a].add(x).add(v[b]);
     v[d] = v[d].xor(v[a]).rotate::<16>();
     v[c] = v[c].add(v[d]);
@@ -46,16 +46,23 @@ fn diagonals<W: Word>(v: &mut [W; 16], m: &[W; 16]) {
     g(v, [3, 4, 9, 14], m[14], m[15]);
 }
 
+/// The order of the block's words in the next round.
+#[inline(always)]
+#[rustfmt::skip]
+pub(super) fn permute<W: Copy>(m: [W; 16]) -> [W; 16] {
+    [
+        m[2], m[6], m[3], m[10], m[7], m[0], m[4], m[13],
+        m[1], m[11], m[12], m[5], m[9], m[14], m[15], m[8],
+    ]
+}
+
 /// All rounds but the first.
 #[inline(always)]
 fn later_rounds<W: Word>(v: &mut [W; 16], mut m: [W; 16]) {
     macro_rules! rounds {
         ($($round:literal)*) => {$(
             let _ = $round;
-            m = [
-                m[2], m[6], m[3], m[10], m[7], m[0], m[4], m[13],
-                m[1], m[11], m[12], m[5], m[9], m[14], m[15], m[8],
-            ];
+            m = permute(m);
             columns(v, &m);
             diagonals(v, &m);
         )*};

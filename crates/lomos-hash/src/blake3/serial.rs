@@ -2,8 +2,8 @@
 
 use core::ops::Range;
 
-use super::lanes::Lanes;
-use super::plain::Plain;
+use super::dispatch::Serial;
+use super::plain::{OneLane, Quads};
 use super::rounds::{CHUNK_END, CHUNK_START, IV, KEYED_HASH, PARENT, ROOT};
 use super::{Blake3, Hash, Role, bytes_of, words_of};
 
@@ -26,7 +26,7 @@ impl Blake3 {
     ) -> Hash {
         let address = Role::Digest.at(0, 0, slot).to_le_bytes();
         let key = [words_of(seed), words_of(root)];
-        let input = Input { key, parts: [randomizer, message, &address] };
+        let input = Input { lane: Serial(self), key, parts: [randomizer, message, &address] };
         let len = randomizer.len() + message.len() + address.len();
         bytes_of(input.subtree(0..len, ROOT)[0])
     }
@@ -34,6 +34,7 @@ impl Blake3 {
 
 /// The concatenated `parts`, to be hashed under `key`.
 struct Input<'a> {
+    lane: Serial,
     key: Half,
     parts: [&'a [u8]; 3],
 }
@@ -49,7 +50,7 @@ impl Input<'_> {
         let middle = bytes.start + (1 << (bytes.len() - 1).ilog2());
         let [a, b] = self.subtree(bytes.start..middle, 0);
         let [c, d] = self.subtree(middle..bytes.end, 0);
-        compress(self.key, &[a, b, c, d], 0, BLOCK_LEN, PARENT | root)
+        self.compress(self.key, &[a, b, c, d], 0, BLOCK_LEN, PARENT | root)
     }
 
     fn chunk(&self, bytes: Range<usize>, root: u32) -> Half {
@@ -59,13 +60,13 @@ impl Input<'_> {
             let len = BLOCK_LEN.min(bytes.end - start);
             let first = if start == bytes.start { CHUNK_START } else { 0 };
             let last = if start + len == bytes.end { CHUNK_END | root } else { 0 };
-            value = compress(value, &self.block(start), counter, len, first | last);
+            value = self.compress(value, &self.block(start), counter, len, first | last);
         }
         value
     }
 
     /// The block from byte `start` on, with zeros past the end of the input.
-    fn block(&self, mut start: usize) -> [[u32; 4]; 4] {
+    fn block(&self, mut start: usize) -> Quads {
         let mut block = [[0; 16]; 4];
         let mut room = block.as_flattened_mut();
         for part in self.parts {
@@ -77,10 +78,10 @@ impl Input<'_> {
         }
         block.each_ref().map(words_of)
     }
-}
 
-fn compress(value: Half, block: &[[u32; 4]; 4], counter: u64, len: usize, flags: u32) -> Half {
-    let row = [counter as u32, (counter >> 32) as u32, len as u32, KEYED_HASH | flags];
-    let [first, second, ..] = Plain.compress(&[value[0], value[1], IV, row], block);
-    [first, second]
+    fn compress(&self, value: Half, block: &Quads, counter: u64, len: usize, flags: u32) -> Half {
+        let row = [counter as u32, (counter >> 32) as u32, len as u32, KEYED_HASH | flags];
+        let [first, second, ..] = self.lane.compress_one(&[value[0], value[1], IV, row], block);
+        [first, second]
+    }
 }

@@ -7,6 +7,19 @@ use core::mem::transmute;
 use super::vector::{Vector, intrinsics};
 use super::{MAX_LANES, Word};
 
+/// The shuffles that rotate each word to the right by 0 to 3 bytes.
+static BYTE_ROTATIONS: [__m256i; 4] = {
+    let mut orders = [[0_u8; 32]; 4];
+    let mut at = 0;
+    while at < 4 * 32 {
+        let byte = at % 16;
+        orders[at / 32][at % 32] = (byte / 4 * 4 + (byte + at / 32) % 4) as u8;
+        at += 1;
+    }
+    // SAFETY: a register accepts any 32 bytes.
+    unsafe { transmute::<[[u8; 32]; 4], [__m256i; 4]>(orders) }
+};
+
 #[derive(Clone, Copy)]
 pub(crate) struct Ymm(pub(crate) __m256i);
 
@@ -24,6 +37,12 @@ impl Word for Ymm {
         fn add(self, other: Self) -> Self { Self(_mm256_add_epi32(self.0, other.0)) }
         fn xor(self, other: Self) -> Self { Self(_mm256_xor_si256(self.0, other.0)) }
         fn rotate<const BY>(self) -> Self {
+            if BY % 8 == 0 {
+                // A compiler that sees the order shuffles both inputs of the preceding xor, which
+                // costs BLAKE3 a tenth of its time. The volatile read hides it.
+                let order = core::ptr::read_volatile(&BYTE_ROTATIONS[BY as usize / 8]);
+                return Self(_mm256_shuffle_epi8(self.0, order));
+            }
             let left = _mm256_sll_epi32(self.0, _mm_cvtsi32_si128(32 - BY));
             Self(_mm256_or_si256(_mm256_srli_epi32::<BY>(self.0), left))
         }

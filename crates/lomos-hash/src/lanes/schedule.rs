@@ -19,8 +19,9 @@ impl Schedule {
     /// Lays out the steps from each digit to its chain's end, and returns the length of a stretch.
     #[inline(always)]
     pub(crate) fn plan(&mut self, digits: &[u8; CHAINS], lanes: usize) -> usize {
-        let total: usize = digits.iter().map(|digit| LAST - usize::from(digit & 15)).sum();
-        let rounds = total.div_ceil(lanes).max(LAST);
+        let lengths = digits.iter().map(|digit| LAST as u8 - (digit & 15));
+        let total: usize = lengths.clone().map(usize::from).sum();
+        let rounds = total.div_ceil(lanes).max(lengths.fold(0, u8::max).into());
         let mut start = 0;
         let mut cut = rounds;
         for (chain, digit) in digits.iter().enumerate() {

@@ -8,7 +8,7 @@ use super::vector::{Vector, intrinsics};
 use super::{MAX_LANES, Word};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Xmm(__m128i);
+pub(crate) struct Xmm(pub(crate) __m128i);
 
 impl Xmm {
     #[inline]
