@@ -1,7 +1,7 @@
 /* A small Cortex-M4, at addresses that qemu's mps2-an386 board has. */
 MEMORY
 {
-  FLASH : ORIGIN = 0x00000000, LENGTH = 128K
+  FLASH : ORIGIN = 0x00000000, LENGTH = 256K
   RAM   : ORIGIN = 0x20000000, LENGTH = 32K
 }
 

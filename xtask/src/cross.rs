@@ -1,8 +1,8 @@
-//! Building the program for another processor.
+//! Building the program, for another processor or for this one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::shell;
 use crate::target::{Architecture, Target};
@@ -33,6 +33,15 @@ pub fn release(target: &Target) -> Result<PathBuf> {
 /// The same code, with the names of its functions.
 pub fn release_with_symbols(target: &Target) -> Result<PathBuf> {
     build(target, &[])
+}
+
+/// The full path of the program for this machine: the `given` one, or else a new debug build.
+pub fn host_program(given: Option<&Path>) -> Result<PathBuf> {
+    if let Some(program) = given {
+        return program.canonicalize().with_context(|| format!("no file {}", program.display()));
+    }
+    shell::run(shell::cargo().args(["build", "--locked", "--bin", "lomos"]))?;
+    Ok(shell::target_dir()?.join("debug/lomos"))
 }
 
 fn build(target: &Target, options: &[&str]) -> Result<PathBuf> {

@@ -1,5 +1,6 @@
-//! The libraries on a microcontroller: they build, and a verify-only image links and runs.
+//! The libraries on a microcontroller: they build, and verify-only images link and run.
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -9,6 +10,9 @@ use crate::target::Target;
 
 const QEMU: (&str, &str) = ("qemu-system-arm", "qemu-system-arm");
 const SIZE: (&str, &str) = ("arm-linux-gnueabihf-size", "binutils-arm-linux-gnueabihf");
+/// The programs of `examples/cortex-m4`, and the features that each needs.
+const IMAGES: [(&str, &str); 3] =
+    [("verify-only", ""), ("verify-fast", ""), ("verify-compact", "compact")];
 
 pub fn check() -> Result<()> {
     shell::require(&[QEMU, SIZE])?;
@@ -16,27 +20,38 @@ pub fn check() -> Result<()> {
     // Apart, or lomos-stream would turn on the core's `alloc` feature for both.
     let without_alloc = ["--package=lomos-core", "--package=lomos-goose", "--no-default-features"];
     shell::run(target.cargo("build").args(without_alloc))?;
+    shell::run(target.cargo("build").args(without_alloc).arg("--features=lomos-core/compact"))?;
     shell::run(target.cargo("build").arg("--package=lomos-stream"))?;
 
-    // The image has no allocator, so it links only if nothing in it uses `alloc`.
-    for (subcommand, rest) in [("build", &[][..]), ("clippy", &["--", "-Dwarnings"])] {
+    let target_dir = shell::target_dir()?;
+    let in_example = |subcommand| {
         let mut cargo = target.cargo(subcommand);
-        cargo.args(["--release", "--manifest-path=examples/cortex-m4/Cargo.toml", "--target-dir"]);
-        shell::run(cargo.arg(shell::target_dir()?).args(rest))?;
+        cargo.args(["--release", "--manifest-path=examples/cortex-m4/Cargo.toml"]);
+        cargo.arg("--target-dir").arg(&target_dir);
+        cargo
+    };
+    shell::run(in_example("clippy").args(["--all-features", "--", "-Dwarnings"]))?;
+    for (name, features) in IMAGES {
+        // An image has no allocator, so it links only if nothing in it uses `alloc`.
+        shell::run(in_example("build").args(["--bin", name, "--features", features]))?;
+        println!("Cortex-M4 {name} image, in bytes");
+        measure(&target.program("release", name)?)?;
     }
-    let image = target.program("release", "verify-only")?;
+    Ok(())
+}
 
-    let sections = shell::output(Command::new(SIZE.0).arg("-A").arg(&image))?;
+/// Prints an image's sizes, and runs it. It reports its own stack.
+fn measure(image: &Path) -> Result<()> {
+    let sections = shell::output(Command::new(SIZE.0).arg("-A").arg(image))?;
     let size =
         |names: &[&str]| names.iter().map(|name| section(&sections, name)).sum::<Result<u32>>();
-    println!("Cortex-M4 verify-only image, in bytes");
     println!("flash: {}", size(&[".vector_table", ".text", ".rodata", ".data"])?);
     println!("static RAM: {}", size(&[".data", ".bss"])?);
 
     let mut qemu = Command::new("timeout");
     qemu.args(["60", QEMU.0, "-machine", "mps2-an386", "-nodefaults", "-display", "none"]);
     qemu.args(["-semihosting-config", "enable=on,target=native", "-kernel"]);
-    let report = shell::output(qemu.arg(&image))?;
+    let report = shell::output(qemu.arg(image))?;
     ensure!(report.contains("stack"), "the image reported nothing");
     print!("{report}");
     Ok(())

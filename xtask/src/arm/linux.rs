@@ -12,22 +12,27 @@ use crate::target::Target;
 use crate::{cross, dist, shell};
 
 /// Every key algorithm and every construction, at least once.
-const EXCHANGES: [(&str, &str); 3] =
-    [("p256", "auto"), ("ed25519", "tri-leaf"), ("ml-dsa-65", "winternitz")];
+const EXCHANGES: [(&str, &str); 5] = [
+    ("p256", "auto"),
+    ("ed25519", "tri-leaf"),
+    ("ml-dsa-65", "winternitz"),
+    ("ml-dsa-65", "fast"),
+    ("p256", "compact"),
+];
 
 /// Takes the release build of the program, which the instruction counts need anyway.
-pub fn check_armv7() -> Result<()> {
+pub fn check_armv7(on_host: &Path) -> Result<()> {
     let target = ARMV7.target()?;
     test_core(&ARMV7, &target)?;
-    check_program(&ARMV7, &cross::release_with_symbols(&target)?)
+    check_program(&ARMV7, &cross::release_with_symbols(&target)?, on_host)
 }
 
 /// Takes the dev build, which is quicker to make and has the hash and tree crates optimised too.
-pub fn check_aarch64() -> Result<()> {
+pub fn check_aarch64(on_host: &Path) -> Result<()> {
     let target = AARCH64.target()?;
     test_core(&AARCH64, &target)?;
     shell::run(target.cargo("build").arg("--package=lomos"))?;
-    check_program(&AARCH64, &target.program("debug", "lomos")?)
+    check_program(&AARCH64, &target.program("debug", "lomos")?, on_host)
 }
 
 /// In the dev profile, so that arithmetic which overflows only on this machine is caught.
@@ -39,14 +44,12 @@ fn test_core(machine: &Machine, target: &Target) -> Result<()> {
     shell::run(&mut test)
 }
 
-fn check_program(machine: &Machine, program: &Path) -> Result<()> {
+fn check_program(machine: &Machine, program: &Path, on_host: &Path) -> Result<()> {
     neon::check(machine, program)?;
     let folder = shell::target_dir()?.join("arm-exchange").join(machine.architecture.name());
     shell::fresh_folder(&folder)?;
     let on_arm = package_and_unpack(machine, program, &folder)?;
-    // This builds the program with the features that `cargo test` has built it with already.
-    shell::run(shell::cargo().args(["test", "--locked", "--no-run"]))?;
-    exchange(machine, &on_arm, &shell::target_dir()?.join("debug/lomos"), &folder)
+    exchange(machine, &on_arm, on_host, &folder)
 }
 
 /// Returns the path of the program that the machine's `.deb` would install.

@@ -7,8 +7,12 @@ mod linux;
 mod machine;
 mod neon;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::ValueEnum;
+
+use crate::cross;
 
 /// Checks the ARM builds under qemu
 #[derive(clap::Args)]
@@ -21,11 +25,14 @@ pub struct Args {
     /// With each count, list this many of the functions that take the most instructions
     #[arg(long, value_name = "NUMBER", default_value_t = 0)]
     functions: usize,
+    /// Exchange captures with this build of lomos for this machine, in place of a new debug build
+    #[arg(long, value_name = "FILE")]
+    program: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Part {
-    /// Build the libraries with no operating system, and measure a verify-only image
+    /// Build the libraries with no operating system, and measure verify-only images
     CortexM4,
     /// Test the core on armv7, exchange signed captures with this machine, and look for NEON
     Linux,
@@ -37,10 +44,11 @@ enum Part {
 
 pub fn run(args: &Args) -> Result<()> {
     let parts = if args.part.is_some() { args.part.as_slice() } else { Part::value_variants() };
+    let on_host = || cross::host_program(args.program.as_deref());
     parts.iter().try_for_each(|part| match part {
         Part::CortexM4 => cortex_m4::check(),
-        Part::Linux => linux::check_armv7(),
-        Part::Aarch64 => linux::check_aarch64(),
+        Part::Linux => linux::check_armv7(&on_host()?),
+        Part::Aarch64 => linux::check_aarch64(&on_host()?),
         Part::Counts => counts::print(args.functions),
     })
 }

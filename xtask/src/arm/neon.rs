@@ -10,20 +10,28 @@ use anyhow::{Result, ensure};
 use super::machine::Machine;
 use crate::shell;
 
-/// One vectorised SHA-256 block has about 600 additions. Stray ones in other code are far fewer.
-const LEAST_VECTOR_ADDITIONS: usize = 300;
+/// The modules that have a kernel, each with the least vector additions that one of its functions
+/// must have. A vectorised block has about 600 with SHA-256 and 250 with BLAKE3, and stray ones in
+/// other code are far fewer.
+const KERNELS: [(&str, usize); 2] = [("lomos_hash::sha256", 300), ("lomos_hash::blake3", 150)];
 
 pub fn check(machine: &Machine, program: &Path) -> Result<()> {
     let mut objdump = Command::new(machine.objdump);
     let listing = shell::output(objdump.args(["-dC", "--no-show-raw-insn"]).arg(program))?;
-    let (count, function) = most_vector_additions(machine, &listing);
-    ensure!(count >= LEAST_VECTOR_ADDITIONS, "the hash kernel does not use NEON");
-    println!("NEON: {count} vector additions in {function}");
+    for (module, least) in KERNELS {
+        let (count, function) = most_vector_additions(machine, &listing, module);
+        ensure!(count >= least, "{module} does not use NEON: it has {count} vector additions");
+        println!("NEON: {count} vector additions in {function}");
+    }
     Ok(())
 }
 
-/// The function of lomos-hash with the most four-lane additions in a disassembly, and their number.
-fn most_vector_additions<'a>(machine: &Machine, listing: &'a str) -> (usize, &'a str) {
+/// The function of `module` with the most four-lane additions in a disassembly, and their number.
+fn most_vector_additions<'a>(
+    machine: &Machine,
+    listing: &'a str,
+    module: &str,
+) -> (usize, &'a str) {
     let (mnemonic, operand) = machine.vector_addition;
     let is_vector_addition = |line: &&str| {
         let operands = line.split_once(":\t").and_then(|(_, code)| code.strip_prefix(mnemonic));
@@ -32,7 +40,7 @@ fn most_vector_additions<'a>(machine: &Machine, listing: &'a str) -> (usize, &'a
     let functions = listing.split("\n\n").filter_map(|function| function.split_once(">:\n"));
     functions
         .filter_map(|(head, body)| Some((head.split_once('<')?.1, body)))
-        .filter(|(name, _)| name.contains("lomos_hash::"))
+        .filter(|(name, _)| name.contains(module))
         .map(|(name, body)| (body.lines().filter(is_vector_addition).count(), name))
         .max()
         .unwrap_or_default()
@@ -44,7 +52,7 @@ mod tests {
     use crate::arm::machine::{AARCH64, ARMV7};
 
     #[test]
-    fn only_four_lane_additions_in_the_hash_crate_count() {
+    fn only_four_lane_additions_in_the_module_count() {
         for (machine, two_lanes, four_lanes) in [
             (ARMV7, "vadd.i32\td0, d1, d2", "vadd.i32\tq0, q1, q2"),
             (AARCH64, "add\tv0.2s, v1.2s, v2.2s", "add\tv0.4s, v1.4s, v2.4s"),
@@ -53,9 +61,12 @@ mod tests {
                 "\n\n0010 <lomos_hash::scalar>:\n 10:\tadd\tr0, r1\n 14:\t{two_lanes}\
                  \n\n0020 <other::lanes>:\n 20:\t{four_lanes}\n"
             );
-            assert_eq!(most_vector_additions(&machine, &listing).0, 0);
+            assert_eq!(most_vector_additions(&machine, &listing, "lomos_hash").0, 0);
             let listing = listing.replace("other", "lomos_hash");
-            assert_eq!(most_vector_additions(&machine, &listing), (1, "lomos_hash::lanes"));
+            assert_eq!(
+                most_vector_additions(&machine, &listing, "lomos_hash"),
+                (1, "lomos_hash::lanes")
+            );
         }
     }
 }

@@ -10,9 +10,9 @@ mod release;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::shell;
+use crate::cross;
 use release::Release;
 
 /// The version and commit of every release. Add a line with each new one.
@@ -46,16 +46,8 @@ pub fn run(args: &Args) -> Result<()> {
         api::check(&releases)?;
     }
     if is_wanted(Check::Captures) {
-        let today = todays_program(args)?;
+        let today = cross::host_program(args.program.as_deref())?;
         releases.iter().try_for_each(|release| captures::check(release, &today))?;
     }
     Ok(())
-}
-
-fn todays_program(args: &Args) -> Result<PathBuf> {
-    if let Some(program) = &args.program {
-        return program.canonicalize().with_context(|| format!("no file {}", program.display()));
-    }
-    shell::run(shell::cargo().args(["build", "--locked", "--bin", "lomos"]))?;
-    Ok(shell::target_dir()?.join("debug/lomos"))
 }

@@ -125,7 +125,7 @@ impl Work for Finish<'_> {
         // Idle lanes work on a spare chain. The size is a power of two so that a mask bounds indices.
         let mut values = [[0; 16]; 64];
         values[..CHAINS].copy_from_slice(self.values);
-        let mut schedule = Schedule::IDLE;
+        let mut schedule = Schedule::idle();
         let rounds = schedule.plan(self.digits, L::COUNT);
         for round in 0..rounds {
             for (lane, address) in addresses[..L::COUNT].iter_mut().enumerate() {

@@ -14,7 +14,10 @@ const SPARE: usize = CHAINS << 8;
 pub(crate) struct Schedule([u16; 1024]);
 
 impl Schedule {
-    pub(crate) const IDLE: Self = Self([SPARE as u16; _]);
+    #[inline(always)]
+    pub(crate) fn idle() -> Self {
+        Self([SPARE as u16; _])
+    }
 
     /// Lays out the steps from each digit to its chain's end, and returns the length of a stretch.
     #[inline(always)]

@@ -120,7 +120,7 @@ impl Work for Finish<'_> {
         // Idle lanes work on a spare chain. The size is a power of two so that a mask bounds indices.
         let mut values = [[0; 16]; 64];
         values[..CHAINS].copy_from_slice(self.values);
-        let mut schedule = Schedule::IDLE;
+        let mut schedule = Schedule::idle();
         let rounds = schedule.plan(self.digits, L::COUNT);
 
         let seed = lanes.state(self.seed);

@@ -28,10 +28,35 @@ struct Workload {
     warm_up: usize,
     /// How many setups the long run spends beyond that.
     setups: usize,
+    /// The most instructions that a frame may take to sign and to verify. They are about a sixth
+    /// above the counts, so that the task fails if NEON or a table goes unused.
+    ceilings: [u64; 2],
 }
 
-const WORKLOADS: [Workload; 1] =
-    [Workload { construction: "winternitz", setup_len: 512, warm_up: 1024, setups: 4 }];
+const WORKLOADS: [Workload; 3] = [
+    Workload {
+        construction: "winternitz",
+        setup_len: 512,
+        warm_up: 1024,
+        setups: 4,
+        ceilings: [750_000, 440_000],
+    },
+    Workload {
+        construction: "fast",
+        setup_len: 512,
+        warm_up: 1024,
+        setups: 4,
+        ceilings: [200_000, 120_000],
+    },
+    // Its setups double from 512 tokens, and the smaller ones prove 8,192 frames in all.
+    Workload {
+        construction: "compact",
+        setup_len: 8192,
+        warm_up: 8704,
+        setups: 1,
+        ceilings: [460_000, 312_000],
+    },
+];
 
 /// What one way of signing costs for each frame.
 struct Row {
@@ -70,6 +95,12 @@ pub fn print(functions: usize) -> Result<()> {
     for row in rows.iter().filter(|_| functions > 0) {
         println!("\n{}, sign\n{}", row.name, row.sign.dearest(functions));
         println!("\n{}, verify\n{}", row.name, row.verify.dearest(functions));
+    }
+    for (workload, row) in WORKLOADS.iter().zip(&rows) {
+        for (cost, ceiling) in [&row.sign, &row.verify].into_iter().zip(workload.ceilings) {
+            let count = cost.total();
+            ensure!(count <= ceiling, "{}: {count} instructions are over {ceiling}", row.name);
+        }
     }
     Ok(fs::remove_dir_all(work)?)
 }
@@ -122,7 +153,8 @@ mod tests {
 
     #[test]
     fn only_setups_of_the_full_size_are_steady() {
-        let workload = Workload { construction: "", setup_len: 8, warm_up: 10, setups: 2 };
+        let workload =
+            Workload { construction: "", setup_len: 8, warm_up: 10, setups: 2, ceilings: [0; 2] };
         assert!(workload.check_steady(&[2, 4, 8, 8, 4]).is_ok());
         for unsteady in [&[2, 4, 4, 8, 8][..], &[2, 4, 8, 4, 8], &[2, 4, 16, 4], &[2, 24], &[]] {
             assert!(workload.check_steady(unsteady).is_err(), "{unsteady:?}");

@@ -1,4 +1,6 @@
-//! Takes the image's sample inputs from the test vectors, and sets up the linker.
+//! Writes the images' sample inputs, and sets up the linker. Those of format 1 are test vectors.
+
+mod format_2;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -25,6 +27,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let base64: String = pem.lines().filter(|line| !line.starts_with('-')).collect();
     let spki = Base64::decode_vec(&base64).map_err(|error| error.to_string())?;
     fs::write(out.join("KEY"), spki.last_chunk::<65>().ok_or("the key is too short")?)?;
+
+    format_2::write_samples(&out)?;
 
     fs::copy("memory.x", out.join("memory.x"))?;
     println!("cargo::rustc-link-search={}", out.display());
