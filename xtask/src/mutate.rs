@@ -32,7 +32,7 @@ pub struct Args {
 
 struct Mutation {
     file: &'static str,
-    /// The simulator's test, and perhaps one of `lomos-stream` itself.
+    /// The simulator's test, and perhaps one of `lomos-stream` or `lomos-core`.
     tests: Vec<&'static str>,
     place: Range<usize>,
     without: &'static str,
@@ -44,10 +44,12 @@ pub fn run(args: &Args) -> Result<()> {
     write_copy(&mutations, &copy)?;
     let programs = build_tests(&copy)?;
 
-    let has_outcome = |program: &str, test: &str, rule: &str, outcome: &str| -> Result<bool> {
+    let has_outcome = |program: &str, test: &str, rule: &str, outcome: &str| {
         let mut command = Command::new(program);
         command.args(["--exact", test]).env("LOMOS_MUTATION", rule).env("RUST_BACKTRACE", "0");
-        Ok(String::from_utf8_lossy(&command.output()?.stdout).contains(outcome))
+        command
+            .output()
+            .is_ok_and(|output| String::from_utf8_lossy(&output.stdout).contains(outcome))
     };
     let mut tried = 0;
     let mut missed = 0;
@@ -56,12 +58,10 @@ pub fn run(args: &Args) -> Result<()> {
             continue;
         }
         let mut is_caught_by_all = true;
-        for (program, test) in programs.iter().zip(tests).filter(|(_, test)| **test != "-") {
-            ensure!(
-                has_outcome(program, test, "", "ok. 1 passed")?,
-                "{test} does not pass as it is"
-            );
-            let is_caught = has_outcome(program, test, &rule.to_string(), "; 1 failed")?;
+        for test in tests.iter().filter(|test| **test != "-") {
+            let program = programs.iter().find(|it| has_outcome(it, test, "", "ok. 1 passed"));
+            let program = program.with_context(|| format!("{test} does not pass as it is"))?;
+            let is_caught = has_outcome(program, test, &rule.to_string(), "; 1 failed");
             println!("{} {file}: {test}", if is_caught { "caught" } else { "MISSED" });
             is_caught_by_all &= is_caught;
         }
@@ -73,12 +73,12 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// Returns the simulator's test program, and that of `lomos-stream`.
-fn build_tests(copy: &Path) -> Result<[String; 2]> {
+/// Returns the simulator's test program, and those of `lomos-stream` and `lomos-core`.
+fn build_tests(copy: &Path) -> Result<[String; 4]> {
     let mut cargo = shell::cargo();
     cargo.current_dir(copy).env("RUSTFLAGS", "--cap-lints=allow").stderr(Stdio::inherit());
-    cargo.args(["test", "--no-run", "-p", "lomos-sim", "-p", "lomos-stream"]);
-    cargo.args(["--test", "sim", "--lib", "--target-dir", "target"]);
+    cargo.args(["test", "--no-run", "-p", "lomos-sim", "-p", "lomos-stream", "-p", "lomos-core"]);
+    cargo.args(["--test", "sim", "--test", "core", "--lib", "--target-dir", "target"]);
     let built = cargo.args(["--message-format", "json-render-diagnostics"]).output()?;
     ensure!(built.status.success(), "the mutated crates do not build");
     let messages = String::from_utf8(built.stdout)?;
@@ -89,7 +89,7 @@ fn build_tests(copy: &Path) -> Result<[String; 2]> {
         let path = paths.next().and_then(|path| path.split('"').next());
         path.map(String::from).with_context(|| format!("cargo built no test program for {name}"))
     };
-    Ok([program("sim")?, program("lomos_stream")?])
+    Ok([program("sim")?, program("lomos_stream")?, program("lomos_core")?, program("core")?])
 }
 
 fn source(file: &str) -> Result<String> {

@@ -6,10 +6,10 @@ use alloc::vec::Vec;
 use ed25519_dalek::Signature;
 use getrandom::SysRng;
 use lomos_core::{Setup, VerifiedSetup};
-use lomos_goose::{Frame, Kind, Message, Ports, StreamId};
+use lomos_goose::{Frame, Message, Ports, StreamId};
 use lomos_traffic::{Protocol, ethernet, goose};
 
-use crate::construction::{GrowingTrees, Roots, Shape, TableMemory, Trees};
+use crate::construction::{GrowingTrees, Roots, Shape, Trees};
 use crate::time::RunTime;
 use crate::wire::{Challenge, SetupContext, Ticket, Ticks};
 use crate::{Alarm, Claim, Instant, KeyId, Output, Reason, SigningKey, VerifyingKey};
@@ -109,18 +109,18 @@ pub(crate) fn trees(shape: Shape) -> Trees {
     GrowingTrees::start(shape, None, &mut SysRng).unwrap().finish()
 }
 
-pub(crate) fn roots_of(trees: &Trees, kind: Kind, memory: &mut TableMemory) -> Roots {
+pub(crate) fn roots_of(trees: &Trees) -> Roots {
     let key = private_key(1);
     let buffer = &mut [0; 512];
     let record = trees.commit(Setup::new(b"")).sign::<Signature>(&key, buffer).unwrap();
     let setup = VerifiedSetup::check::<Signature>(record, &key.verifying_key()).unwrap();
-    Roots::of(&setup, kind, memory)
+    Roots::of(&setup)
 }
 
 /// A compact key's roots have no tables.
 pub(crate) fn trees_and_roots(shape: Shape) -> (Trees, Roots) {
     let trees = trees(shape);
-    let roots = roots_of(&trees, Kind::Goose, &mut TableMemory::default());
+    let roots = roots_of(&trees);
     (trees, roots)
 }
 

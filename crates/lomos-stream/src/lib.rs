@@ -10,7 +10,7 @@
 //! | after any other call | `next_job`, until it gives `None` |
 //! | a job has been `run`, on any thread | `finish` |
 //!
-//! Jobs hold all the slow work: building and wiping trees, and the signatures of setups and answers.
+//! Jobs hold all the slow work: building and wiping trees and tables, and the signatures of setups and answers.
 //! `run_jobs` does them on the spot instead. Results come as [`Output`]s to the closure that you pass.
 //!
 //! ```

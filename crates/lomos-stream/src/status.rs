@@ -136,6 +136,9 @@ pub struct SubscribedStream {
     pub anchored: Option<Instant>,
     /// That key's verified setups beyond the one in use.
     pub spares: usize,
+    /// Whether its compact frames are verified slowly, because their table is not built yet or has no
+    /// room in [`table_memory`](crate::SubscriberConfig::table_memory).
+    pub lacks_table: bool,
     /// When a setup, answer or detached proof that names the stream last arrived.
     pub last_record: Option<Instant>,
     /// Frames and proofs that are being held.

@@ -384,7 +384,8 @@ impl World {
         });
         for mut job in std::iter::from_fn(|| subscriber.next_job()).collect::<Vec<_>>() {
             job.run();
-            let done = self.verifiers[index].give_job(Worker::Signatures, self.pace, self.now);
+            let worker = if job.is_build() { Worker::Builds } else { Worker::Signatures };
+            let done = self.verifiers[index].give_job(worker, self.pace, self.now);
             self.schedule(done, Event::VerifierJob(index, self.verifiers[index].life, job.into()));
         }
         if hashed > 0 && !self.pace.message.is_zero() {

@@ -2,7 +2,8 @@
 //!
 //! Its proofs hold only for limbs within bounds, and the two types here keep to them: only an
 //! [`Element`] can be added to, and a [`Loose`] sum must next be multiplied or carried.
-//! No secret comes here.
+//! Neither a key's scalar nor a token's r comes here. A signer's unused R does, to a multiplication
+//! and an encoding that take constant time.
 
 use core::ops::{Add, Mul, Sub};
 

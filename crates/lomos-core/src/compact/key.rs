@@ -22,6 +22,9 @@ use crate::{Building, Commitment, Error, Heap};
 const BATCH: usize = 16;
 
 /// The secret r, the encoding of R = r·B, and R's x.
+///
+/// R too is secret until its proof is sent: whoever knows many R in advance and chooses the messages
+/// can forge (Benhamouda et al., "On the (in)security of ROS").
 type Token = [[u8; 32]; 3];
 
 /// A fresh Ed25519 key and its `2^height` tokens. A message of any length spends one.
@@ -222,7 +225,7 @@ impl<S: AsMut<[u8]>> Grow for CompactKey<S> {
     fn grow_leaves(&mut self, slots: Range<usize>) {
         let parts = Parts::of(self.storage.bytes());
         let tokens = &mut parts.tokens[slots.clone()];
-        // R is public, but its projective coordinates tell something of r.
+        // The projective coordinates of R tell something of r.
         let mut points = Zeroizing::new([EdwardsPoint::default(); 2 * BATCH]);
         let pairs = points.as_chunks_mut().0;
         for ((slot, [secret, ..]), pair) in slots.zip(&mut *tokens).zip(pairs) {

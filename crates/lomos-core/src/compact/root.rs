@@ -12,7 +12,7 @@ use crate::{Error, VerifiedSetup};
 /// The signed public key of a [`CompactKey`](crate::CompactKey), from [`VerifiedSetup::compact`].
 ///
 /// It verifies with no memory of its own. A [`KeyTable`](crate::KeyTable) is several times as fast.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct CompactRoot {
     height: u8,
     pub(super) key: [u8; 32],

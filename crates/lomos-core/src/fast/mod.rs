@@ -10,7 +10,11 @@ use lomos_hash::TreeKey;
 pub use root::{FastRoot, KnownNodes};
 pub use tree::FastTree;
 
-use crate::winternitz::Hash;
+use crate::setup::FORMAT_2_HEIGHTS;
+use crate::winternitz::{HEIGHTS, Hash};
+
+// A hash's address has 16 bits for its slot, and `KnownNodes` has room for the tallest of `HEIGHTS`.
+const _: () = assert!(*FORMAT_2_HEIGHTS.end() <= *HEIGHTS.end() && *HEIGHTS.end() <= 16);
 
 /// What a verifier needs to know of a tree.
 #[derive(Clone, Copy)]

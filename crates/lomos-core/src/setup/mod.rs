@@ -11,9 +11,7 @@ use signature::{SignatureEncoding, Signer, Verifier};
 
 pub use self::commitment::Commitment;
 use self::commitment::Commitments;
-pub(crate) use self::commitment::Construction;
-#[cfg(feature = "compact")]
-pub(crate) use self::commitment::FORMAT_2_HEIGHTS;
+pub(crate) use self::commitment::{Construction, FORMAT_2_HEIGHTS};
 use crate::{Error, FastRoot, TriLeafRoot, WinternitzRoot};
 
 const DOMAIN: &[u8; 5] = b"LoMoS";

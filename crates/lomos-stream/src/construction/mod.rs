@@ -52,7 +52,7 @@ pub(crate) use self::shape::{Profile, Shape};
 pub use self::stamp::Form;
 pub(crate) use self::stamp::{Stamp, StampedTime};
 pub(crate) use self::statement::{ShortMessage, Statement};
-pub(crate) use self::tables::{TableMemory, widest_table_bytes};
+pub(crate) use self::tables::{TableMemory, TableOrder, Tables, widest_table_bytes};
 pub(crate) use self::trees::{GrowingTrees, Trees};
 
 /// The width of a Tri-leaf tree's hashes on the wire, in bytes.

@@ -3,13 +3,12 @@
 use alloc::boxed::Box;
 
 use lomos_core::{FastRoot, KnownNodes, TriLeafRoot, VerifiedSetup, WinternitzRoot};
-use lomos_goose::Kind;
 
 use super::HASH_LEN;
 use super::position::{Place, Position, Span};
 use super::stamp::Stamp;
 use super::statement::{Statement, digest_message, format_2_message};
-use super::tables::{CompactVerifier, TableMemory};
+use super::tables::CompactVerifier;
 
 /// The roots that a setup signs. Only a verified setup gives any.
 pub(crate) enum Roots {
@@ -36,13 +35,12 @@ impl Memo {
 }
 
 impl Roots {
-    /// This is slow for a compact key, whose table it builds if its `kind` of stream has the memory.
-    pub(crate) fn of(setup: &VerifiedSetup<'_>, kind: Kind, memory: &mut TableMemory) -> Self {
+    pub(crate) fn of(setup: &VerifiedSetup<'_>) -> Self {
         if let Ok(root) = setup.fast() {
             return Self::Fast(root);
         }
         if let Ok(root) = setup.compact() {
-            return Self::Compact(Box::new(CompactVerifier::new(root, kind, memory)));
+            return Self::Compact(Box::new(CompactVerifier::new(root)));
         }
         match (setup.tri_leaf(), setup.winternitz()) {
             (Ok(first), Ok(second)) => Self::Both(first, second),
@@ -52,9 +50,15 @@ impl Roots {
         }
     }
 
-    /// Whether it may hold a table, and so should not be kept for longer than it is of use.
-    pub(crate) fn is_large(&self) -> bool {
-        matches!(self, Self::Compact(_))
+    /// The key of a compact setup, which is the only kind that can have a table.
+    pub(crate) fn compact(&self) -> Option<&CompactVerifier> {
+        let Self::Compact(verifier) = self else { return None };
+        Some(verifier)
+    }
+
+    pub(crate) fn compact_mut(&mut self) -> Option<&mut CompactVerifier> {
+        let Self::Compact(verifier) = self else { return None };
+        Some(verifier)
     }
 
     /// Checks a tree's `proof` of `statement`, and says where in setup number `setup` it lies.
@@ -135,6 +139,8 @@ impl Roots {
 #[cfg(test)]
 mod tests {
     use alloc::vec;
+
+    use lomos_goose::Kind;
 
     use super::*;
     use crate::construction::{Construction, Profile, Shape, ShortMessage};

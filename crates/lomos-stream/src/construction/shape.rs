@@ -21,8 +21,8 @@ const TRI_LEAF_DIGEST_HEIGHT: u8 = 7;
 pub(crate) struct Profile {
     pub(crate) least_size: u8,
     pub(crate) greatest_size: u8,
-    /// The most that the size rises from one setup to the next.
-    pub(crate) greatest_rise: u8,
+    /// Whether setups start at the least size, and each is at most twice as large as the one before.
+    pub(crate) only_doubles: bool,
     /// How long one setup should last, at the stream's rate.
     pub(crate) duration: Duration,
     /// How many setups to keep ready, the one in use included.
@@ -53,7 +53,7 @@ impl Profile {
     const GOOSE: Self = Self {
         least_size: 5,
         greatest_size: 6,
-        greatest_rise: u8::MAX,
+        only_doubles: false,
         duration: ms(50),
         reserve: 4,
         max_ready_bytes: 2_850_000,
@@ -65,7 +65,7 @@ impl Profile {
     const SAMPLED_VALUES: Self = Self {
         least_size: 7,
         greatest_size: 9,
-        greatest_rise: u8::MAX,
+        only_doubles: false,
         duration: ms(4000),
         reserve: 5,
         max_ready_bytes: 28_000_000,
@@ -77,7 +77,7 @@ impl Profile {
     const COMPACT_SAMPLED_VALUES: Self = Self {
         least_size: 9,
         greatest_size: 13,
-        greatest_rise: 1,
+        only_doubles: true,
         reserve: 4,
         planned_bytes: None,
         ..Self::SAMPLED_VALUES
@@ -86,7 +86,7 @@ impl Profile {
     const SYNCHROPHASORS: Self = Self {
         least_size: 5,
         greatest_size: 9,
-        greatest_rise: u8::MAX,
+        only_doubles: false,
         duration: ms(4000),
         reserve: 3,
         max_ready_bytes: 19_000_000,

@@ -1,7 +1,7 @@
 //! The tables of curve points that make `compact` quick to verify, and the limit on their memory.
 //!
-//! A table is built only for a setup whose signature holds, so no forgery costs one. It changes no
-//! verdict: a setup that gets none is verified all the same, several times more slowly.
+//! A table is built only for a setup that has been accepted, so no forgery costs one. It changes no
+//! verdict: a setup that has none is verified all the same, several times more slowly.
 
 use alloc::sync::Arc;
 use alloc::vec;
@@ -21,20 +21,26 @@ const SHARES: usize = 3;
 
 type Base = Arc<BaseTable<Vec<TableEntry>>>;
 
-/// One subscriber's memory for tables. Its jobs have clones, which draw on the same shares.
-#[derive(Clone, Default)]
+/// One subscriber's memory for tables.
+#[derive(Default)]
 pub(crate) struct TableMemory {
-    /// The most bytes of all tables together.
-    pub(crate) limit: usize,
     used: Arc<[AtomicUsize; SHARES]>,
     /// It is built with the first key's table.
     base: Option<Base>,
 }
 
 impl TableMemory {
-    /// Keeps the base point's table if a job has built one.
-    pub(crate) fn take_back(&mut self, from_job: Self) {
-        self.base = self.base.take().or(from_job.base);
+    /// Sets memory aside for the widest table that the setup repays and that its share of `limit` has
+    /// room for. The signer sizes a setup by its stream's rate, so its height stands for that rate.
+    pub(crate) fn order(&self, root: CompactRoot, kind: Kind, limit: usize) -> Option<TableOrder> {
+        let (window, lease) = repaid_windows(root.height())
+            .find_map(|window| Some((window, self.lease(kind, window, limit)?)))?;
+        Some(TableOrder { root, window, lease, base: self.base.clone() })
+    }
+
+    /// Keeps the base point's table that came with these, for all later ones.
+    pub(crate) fn keep_base_of(&mut self, tables: &Tables) {
+        self.base.get_or_insert_with(|| tables.base.clone());
     }
 
     /// The bytes of all tables that exist.
@@ -45,25 +51,37 @@ impl TableMemory {
 
     /// Takes the memory of one table out of the share of this `kind`, if that has enough left.
     #[expect(clippy::wildcard_enum_match_arm, reason = "`Kind` is not exhaustive")]
-    fn lease(&self, kind: Kind, window: u8) -> Option<Lease> {
+    fn lease(&self, kind: Kind, window: u8, limit: usize) -> Option<Lease> {
         let share = match kind {
             Kind::Goose | Kind::RoutedGoose => 0,
             Kind::Sv | Kind::RoutedSv => 1,
             _ => 2,
         };
         let bytes = table_bytes(window);
-        // Two checks run at once, and at first each may build the base point's table.
-        let room = self.limit.saturating_sub(2 * table_bytes(BASE_WINDOW)) / SHARES;
+        let room = limit.saturating_sub(table_bytes(BASE_WINDOW)) / SHARES;
         let take = |used: usize| used.checked_add(bytes).filter(|&total| total <= room);
         self.used[share].fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).ok()?;
         Some(Lease { used: self.used.clone(), share, bytes })
     }
+}
 
-    fn base(&mut self) -> Option<Base> {
-        if self.base.is_none() {
-            self.base = BaseTable::new(BASE_WINDOW, storage(BASE_WINDOW)).ok().map(Arc::new);
-        }
-        self.base.clone()
+/// A key's table that has its memory, and is still to be built.
+pub(crate) struct TableOrder {
+    root: CompactRoot,
+    window: u8,
+    lease: Lease,
+    base: Option<Base>,
+}
+
+impl TableOrder {
+    /// This takes up to some milliseconds.
+    pub(crate) fn build(self) -> Option<Tables> {
+        let base = match self.base {
+            Some(base) => base,
+            None => Arc::new(BaseTable::new(BASE_WINDOW, storage(BASE_WINDOW)).ok()?),
+        };
+        let key = KeyTable::new(&self.root, self.window, storage(self.window)).ok()?;
+        Some(Tables { root: self.root, key, base, _lease: self.lease })
     }
 }
 
@@ -80,29 +98,33 @@ impl Drop for Lease {
     }
 }
 
-/// A compact key, with its tables if there was room for them.
+/// A compact key, with its tables once they have been built.
 pub(crate) struct CompactVerifier {
-    root: CompactRoot,
+    pub(crate) root: CompactRoot,
     tables: Option<Tables>,
 }
 
-struct Tables {
+pub(crate) struct Tables {
+    root: CompactRoot,
     key: KeyTable<Vec<TableEntry>>,
     base: Base,
     _lease: Lease,
 }
 
 impl CompactVerifier {
-    /// Builds the widest table that the setup repays and that its share has room for. The signer
-    /// sizes a setup by its stream's rate, so its height stands for that rate.
-    pub(super) fn new(root: CompactRoot, kind: Kind, memory: &mut TableMemory) -> Self {
-        let leased = repaid_windows(root.height())
-            .find_map(|window| Some((window, memory.lease(kind, window)?)));
-        let tables = leased.and_then(|(window, lease)| {
-            let key = KeyTable::new(&root, window, storage(window)).ok()?;
-            Some(Tables { key, base: memory.base()?, _lease: lease })
-        });
-        Self { root, tables }
+    pub(super) fn new(root: CompactRoot) -> Self {
+        Self { root, tables: None }
+    }
+
+    pub(crate) fn has_tables(&self) -> bool {
+        self.tables.is_some()
+    }
+
+    /// Takes tables only if they are of its own key, since they alone then decide what verifies.
+    pub(crate) fn attach(&mut self, tables: Tables) {
+        if tables.root == self.root {
+            self.tables = Some(tables);
+        }
     }
 
     /// Returns the proof's slot.
@@ -135,13 +157,21 @@ fn storage(window: u8) -> Vec<TableEntry> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::construction::{Memo, Roots, Shape, Statement};
+    use crate::construction::{Memo, Roots, Shape, Statement, Trees};
     use crate::fixtures::{roots_of, trees};
 
-    /// Memory in which each share has so many bytes.
-    fn memory_with_shares_of(bytes: usize) -> TableMemory {
-        let limit = 2 * table_bytes(BASE_WINDOW) + SHARES * bytes;
-        TableMemory { limit, ..TableMemory::default() }
+    /// The limit under which each share has so many bytes.
+    fn limit_with_shares_of(bytes: usize) -> usize {
+        table_bytes(BASE_WINDOW) + SHARES * bytes
+    }
+
+    /// The roots of a compact `key`, with a table if there is room for one.
+    fn with_table(key: &Trees, kind: Kind, memory: &mut TableMemory, limit: usize) -> Roots {
+        let mut roots = roots_of(key);
+        let verifier = roots.compact_mut().unwrap();
+        verifier.tables = memory.order(verifier.root, kind, limit).and_then(TableOrder::build);
+        verifier.tables.iter().for_each(|tables| memory.keep_base_of(tables));
+        roots
     }
 
     fn key_table_bytes(roots: &Roots) -> usize {
@@ -151,20 +181,23 @@ mod tests {
 
     #[test]
     fn a_larger_setup_gets_a_wider_window() {
-        let memory = &mut memory_with_shares_of(10_000_000);
-        let bytes =
-            |height| key_table_bytes(&roots_of(&trees(Shape::Compact(height)), Kind::Sv, memory));
+        let memory = &mut TableMemory::default();
+        let bytes = |height| {
+            let key = trees(Shape::Compact(height));
+            key_table_bytes(&with_table(&key, Kind::Sv, memory, usize::MAX))
+        };
         assert_eq!([8, 9, 10].map(bytes), [4, 6, 8].map(table_bytes));
     }
 
     #[test]
     fn a_full_share_gives_narrower_tables_and_then_none_and_all_verify_alike() {
         let sizes = [table_bytes(8), table_bytes(6), table_bytes(4), 0];
-        let memory = &mut memory_with_shares_of(sizes.iter().sum());
+        let limit = limit_with_shares_of(sizes.iter().sum());
+        let memory = &mut TableMemory::default();
         let mut key = trees(Shape::Compact(10));
-        let all = sizes.map(|_| roots_of(&key, Kind::Sv, memory));
+        let all = sizes.map(|_| with_table(&key, Kind::Sv, memory, limit));
         assert_eq!(all.each_ref().map(key_table_bytes), sizes);
-        assert!(memory.used_bytes() <= memory.limit);
+        assert!(memory.used_bytes() <= limit);
 
         let digest = |byte| Statement::Digest { frame_hash: [byte; 32], elapsed: 0 };
         let stamp = key.stamp(&digest(1));
@@ -178,11 +211,20 @@ mod tests {
     }
 
     #[test]
+    fn the_tables_of_another_key_are_not_taken() {
+        let [mut own, other] = [1, 1].map(|height| roots_of(&trees(Shape::Compact(height))));
+        let order = TableMemory::default().order(other.compact().unwrap().root, Kind::Sv, 1 << 30);
+        own.compact_mut().unwrap().attach(order.unwrap().build().unwrap());
+        assert_eq!(key_table_bytes(&own), 0);
+    }
+
+    #[test]
     fn one_kind_cannot_take_anothers_share_and_a_dropped_table_frees_its_own() {
-        let memory = &mut memory_with_shares_of(table_bytes(4));
+        let limit = limit_with_shares_of(table_bytes(4));
+        let memory = &mut TableMemory::default();
         let key = trees(Shape::Compact(1));
         let kinds = [Kind::Synchrophasor, Kind::Synchrophasor, Kind::Sv, Kind::Goose];
-        let all = kinds.map(|kind| roots_of(&key, kind, memory));
+        let all = kinds.map(|kind| with_table(&key, kind, memory, limit));
         assert_eq!(all.each_ref().map(|it| key_table_bytes(it) > 0), [true, false, true, true]);
         drop(all);
         assert_eq!(memory.used_bytes(), table_bytes(BASE_WINDOW));

@@ -112,7 +112,7 @@ impl Publication {
         let next_ticket = Ticket(shared.random.bytes());
         self.pending_build = Some(PendingBuild { number, ordered: now, next_ticket });
         let (created, wall_time) = shared.creation_times(now);
-        let shape = self.supply.sizer.shape();
+        let shape = self.supply.sizer.order();
         let context = SetupContext {
             run: shared.run,
             number,

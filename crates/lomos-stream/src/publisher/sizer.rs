@@ -15,7 +15,9 @@ pub(super) struct Sizer {
     construction: Construction,
     has_short_messages: bool,
     pub(super) profile: Profile,
+    /// The size that the stream's rate asks for.
     size: u8,
+    last_ordered_size: Option<u8>,
     /// The start of a measurement, and the digests signed since.
     measurement: Option<(Instant, u64)>,
 }
@@ -30,6 +32,7 @@ impl Sizer {
             has_short_messages,
             profile,
             size: profile.least_size,
+            last_ordered_size: None,
             measurement: None,
         }
     }
@@ -45,15 +48,31 @@ impl Sizer {
         {
             let needed =
                 digests.saturating_mul(micros(self.profile.duration)) / micros(now - start);
-            let greatest = self.size.saturating_add(self.profile.greatest_rise);
-            self.size = self.profile.size_for(needed).min(greatest);
+            self.size = self.profile.size_for(needed);
             self.measurement = Some((now, 0));
         }
     }
 
     /// The shape of the next setup.
     pub(super) fn shape(&self) -> Shape {
-        Shape::new(self.construction, &self.profile, self.size, self.has_short_messages)
+        Shape::new(self.construction, &self.profile, self.next_size(), self.has_short_messages)
+    }
+
+    /// The same, for a setup that is now to be built.
+    pub(super) fn order(&mut self) -> Shape {
+        let shape = self.shape();
+        self.last_ordered_size = Some(self.next_size());
+        shape
+    }
+
+    /// For a stream that has lost all its setups, and must not wait for a large one.
+    pub(super) fn start_small(&mut self) {
+        self.last_ordered_size = None;
+    }
+
+    fn next_size(&self) -> u8 {
+        let doubled = self.last_ordered_size.map_or(self.profile.least_size, |size| size + 1);
+        if self.profile.only_doubles { self.size.min(doubled) } else { self.size }
     }
 }
 
@@ -75,14 +94,15 @@ mod tests {
     }
 
     #[test]
-    fn a_compact_setup_of_samples_only_doubles() {
+    fn compact_setups_of_samples_only_double_however_often_the_rate_is_measured() {
         let signing = Signing { construction: Construction::Compact, ..Signing::default() };
         let mut sizer = Sizer::new(Kind::Sv, signing);
-        let sizes = [0, 1, 2, 3, 4].map(|second| {
+        for second in 0..5 {
             (0..4800).for_each(|_| sizer.count_digest(at(1000 * second)));
             sizer.measure(at(1000 * (second + 1)));
-            sizer.size
-        });
-        assert_eq!(sizes, [10, 11, 12, 13, 13]);
+        }
+        assert_eq!([(); 6].map(|()| sizer.order()), [9, 10, 11, 12, 13, 13].map(Shape::Compact));
+        sizer.start_small();
+        assert_eq!(sizer.order(), Shape::Compact(9));
     }
 }

@@ -126,6 +126,7 @@ impl Supply {
     pub(super) fn clear(&mut self) {
         self.spent.extend(self.setups.drain(..).map(|setup| setup.signed));
         self.retired.clear();
+        self.sizer.start_small();
     }
 
     /// Has every setup replaced by those that `sizer` shapes. Until their replacements are known to

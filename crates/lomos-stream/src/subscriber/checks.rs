@@ -7,7 +7,7 @@ use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use super::job::{Outcome, PeerId, RequestId, SubscriberJob};
+use super::check::{Check, Outcome, PeerId, RequestId};
 use crate::codec::short_hash;
 use crate::time::ms;
 use crate::wire::{MAX_SETUPS, Type};
@@ -24,8 +24,8 @@ const INTERVAL: Duration = ms(50);
 /// Every stream's checks: those with a ticket first, and within each kind those for trips.
 #[derive(Default)]
 pub(super) struct Checks {
-    with_ticket: VecDeque<SubscriberJob>,
-    others: VecDeque<SubscriberJob>,
+    with_ticket: VecDeque<Check>,
+    others: VecDeque<Check>,
     /// The memory of `others`. Each peer bounds its own checks with tickets.
     bytes: usize,
     running: usize,
@@ -34,41 +34,42 @@ pub(super) struct Checks {
 }
 
 impl Checks {
-    fn push(&mut self, job: SubscriberJob) {
-        if job.request.has_ticket {
-            self.with_ticket.push_back(job);
+    fn push(&mut self, check: Check) {
+        if check.request.has_ticket {
+            self.with_ticket.push_back(check);
         } else {
-            self.bytes += job.memory();
-            self.others.push_back(job);
+            self.bytes += check.memory();
+            self.others.push_back(check);
         }
     }
 
-    pub(super) fn next(&mut self) -> Option<SubscriberJob> {
+    pub(super) fn next(&mut self) -> Option<Check> {
         if self.running == MAX_RUNNING {
             return None;
         }
-        let job = self.next_with_ticket().or_else(|| self.next_other())?;
+        let check = self.next_with_ticket().or_else(|| self.next_other())?;
         self.running += 1;
-        Some(job)
+        Some(check)
     }
 
-    fn next_with_ticket(&mut self) -> Option<SubscriberJob> {
-        let for_trip = self.with_ticket.iter().position(|job| job.is_urgent);
+    fn next_with_ticket(&mut self) -> Option<Check> {
+        let for_trip = self.with_ticket.iter().position(|check| check.is_urgent);
         self.with_ticket.remove(for_trip.unwrap_or(0))
     }
 
     /// The first urgent check, or in the samples' turn the oldest of all. Either way no setup
     /// overtakes the answer that names its run.
-    fn next_other(&mut self) -> Option<SubscriberJob> {
-        let urgent = self.others.iter().position(|job| job.is_urgent);
+    fn next_other(&mut self) -> Option<Check> {
+        let urgent = self.others.iter().position(|check| check.is_urgent);
         let turn = self.turns.next(|class| match class {
             Class::Trip => urgent.is_some(),
             Class::Sample => urgent != Some(0),
             Class::Bulk => false,
         });
-        let job = self.others.remove(urgent.filter(|_| turn == Some(Class::Trip)).unwrap_or(0))?;
-        self.bytes -= job.memory();
-        Some(job)
+        let check =
+            self.others.remove(urgent.filter(|_| turn == Some(Class::Trip)).unwrap_or(0))?;
+        self.bytes -= check.memory();
+        Some(check)
     }
 
     /// Lets another check be handed out.
@@ -78,9 +79,9 @@ impl Checks {
 
     /// Drops the queued checks of peers that are gone.
     pub(super) fn retain(&mut self, exists: impl Fn(PeerId) -> bool) {
-        self.with_ticket.retain(|job| exists(job.peer));
-        self.others.retain(|job| exists(job.peer));
-        self.bytes = self.others.iter().map(SubscriberJob::memory).sum();
+        self.with_ticket.retain(|check| exists(check.peer));
+        self.others.retain(|check| exists(check.peer));
+        self.bytes = self.others.iter().map(Check::memory).sum();
     }
 }
 
@@ -131,15 +132,13 @@ impl CheckQuota {
         }
         self.pending.push(request);
         let is_answer = matches!(Type::of(record), Ok((Type::Answer, _)));
-        checks.push(SubscriberJob {
+        checks.push(Check {
             peer: self.peer,
             request,
             is_urgent: is_answer || self.class == Class::Trip,
             arrived: now,
             record: record.into(),
             key: key.clone(),
-            tables: None,
-            spent_setups: Vec::new(),
             outcome: Outcome::Failed,
         });
         Request::Queued
@@ -211,9 +210,9 @@ mod tests {
         let key = verifying_key(1);
         let is_checked = |&record: &u8| {
             quota.request(&[record], &key, false, &mut checks, now);
-            let job = checks.next();
+            let check = checks.next();
             checks.note_returned();
-            job.map(|job| quota.settle(job.request, are_useful, now)).is_some()
+            check.map(|check| quota.settle(check.request, are_useful, now)).is_some()
         };
         (0..100).filter(is_checked).count()
     }
@@ -241,7 +240,7 @@ mod tests {
 
         let next = || {
             checks.note_returned();
-            checks.next().map(|job| job.record)
+            checks.next().map(|check| check.record)
         };
         let order: Vec<_> = core::iter::from_fn(next).collect();
         assert_eq!(order, [&b"ticket"[..], b"trip", b"sample"]);

@@ -1,123 +1,45 @@
-//! A subscriber's slow work: checking the signature of a setup or an answer, and building a
-//! compact setup's table.
+//! A subscriber's slow work.
 
 use alloc::vec::Vec;
 use core::fmt;
 
-use lomos_core::VerifiedSetup;
-
+use super::check::Check;
 use super::run::AcceptedSetup;
-use crate::construction::{Roots, TableMemory};
-use crate::table::StreamIndex;
-use crate::wire::{Answer, SetupRecord, Type};
-use crate::{Instant, VerifyingKey};
+use super::table_builds::TableBuild;
 
-/// A signature check from [`Subscriber::next_job`](crate::Subscriber::next_job), to be run on any thread.
+/// Work from [`Subscriber::next_job`](crate::Subscriber::next_job), to be run on any thread.
 #[must_use = "a job must be run and given back"]
 pub struct SubscriberJob {
-    /// The peer that the check is charged to.
-    pub(super) peer: PeerId,
-    pub(super) request: RequestId,
-    /// A trip's setup, or an answer, which may anchor any stream.
-    pub(super) is_urgent: bool,
-    pub(super) arrived: Instant,
-    pub(super) record: Vec<u8>,
-    pub(super) key: VerifyingKey,
-    /// It gets these two when it is handed out.
-    pub(super) tables: Option<TableMemory>,
+    pub(super) task: Task,
+    /// Freeing a table is too slow for the frame thread, so whichever job comes next does it.
     pub(super) spent_setups: Vec<AcceptedSetup>,
-    pub(super) outcome: Outcome,
 }
 
-/// Names one peer for good: a key that is revoked and trusted again gets another serial number.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct PeerId {
-    pub(super) stream: StreamIndex,
-    pub(super) serial: u64,
-}
-
-/// Tells a peer's pending checks apart.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct RequestId {
-    /// Of the whole record, so that a forged signature cannot stand in for the genuine one.
-    pub(super) fingerprint: [u8; 16],
-    pub(super) has_ticket: bool,
-}
-
-#[expect(clippy::large_enum_variant, reason = "boxing would only move the allocation")]
-pub(super) enum Outcome {
-    /// The signature is wrong, or the job has not been run.
-    Failed,
-    Setup(AcceptedSetup),
-    Answer,
+#[expect(clippy::large_enum_variant, reason = "boxing would allocate on the frame thread")]
+pub(super) enum Task {
+    Check(Check),
+    Table(TableBuild),
 }
 
 impl SubscriberJob {
+    /// Whether it builds a table, which takes milliseconds and which no frame waits for. Other jobs
+    /// check one signature that frames may wait for, so do not queue them behind builds.
+    pub fn is_build(&self) -> bool {
+        matches!(self.task, Task::Table(_))
+    }
+
     /// Does the work.
     pub fn run(&mut self) {
         self.spent_setups = Vec::new();
-        self.outcome = self.check().unwrap_or(Outcome::Failed);
-    }
-
-    fn check(&mut self) -> Option<Outcome> {
-        let verifier = &*self.key.verifier;
-        if let (Type::Answer, reader) = Type::of(&self.record).ok()? {
-            let signature = Answer::read(reader).ok()?.signature;
-            let body = &self.record[..self.record.len() - signature.len()];
-            return verifier.verify(body, &signature.into()).ok().map(|()| Outcome::Answer);
+        match &mut self.task {
+            Task::Check(check) => check.run(),
+            Task::Table(build) => build.run(),
         }
-        let setup = VerifiedSetup::check(&self.record, verifier).ok()?;
-        let SetupRecord { stream, context, .. } = SetupRecord::read(&self.record).ok()?;
-        let roots = Roots::of(&setup, stream.kind(), self.tables.get_or_insert_default());
-        Some(Outcome::Setup(AcceptedSetup { context, roots, record: Vec::new() }))
-    }
-
-    pub(super) fn memory(&self) -> usize {
-        size_of::<Self>() + self.record.len()
     }
 }
 
 impl fmt::Debug for SubscriberJob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SubscriberJob").field("key", &self.key).finish_non_exhaustive()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use lomos_core::Setup;
-
-    use super::*;
-    use crate::fixtures::{RUN, at, challenge, setup_context, signing_key, stream, verifying_key};
-    use crate::time::RunTime;
-
-    fn passes(record: &[u8], key: u8) -> bool {
-        let mut job = SubscriberJob {
-            peer: PeerId { stream: StreamIndex(0), serial: 0 },
-            request: RequestId { fingerprint: [0; 16], has_ticket: false },
-            is_urgent: false,
-            arrived: at(0),
-            record: record.into(),
-            key: verifying_key(key),
-            tables: None,
-            spent_setups: Vec::new(),
-            outcome: Outcome::Failed,
-        };
-        job.run();
-        !matches!(job.outcome, Outcome::Failed)
-    }
-
-    #[test]
-    fn a_record_passes_only_with_its_own_keys_signature() {
-        let key = signing_key(1);
-        let mut answer = Answer::body(key.id(), RUN, RunTime(0), [challenge(1).echo()].into_iter());
-        answer.extend(key.signer.sign(&answer).0);
-        let context = &mut [0; _];
-        let context = setup_context().write(key.algorithm, &stream("trip"), context);
-        let setup = Setup::new(context).sign(&*key.signer, &mut [0; 512]).unwrap().to_vec();
-        for record in [answer, setup] {
-            assert!(passes(&record, 1));
-            assert!(!passes(&record, 2));
-        }
+        f.debug_struct("SubscriberJob").field("is_build", &self.is_build()).finish_non_exhaustive()
     }
 }

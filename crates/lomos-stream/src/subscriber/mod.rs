@@ -6,13 +6,15 @@
 //! 2. `frames` looks up what is known of its signer, and later carries out the verdict.
 //! 3. `judge` applies the rules, and says whether to deliver, hold or refuse it.
 //!
-//! Setups and answers go from `intake` to `records`, and from there through `checks` to a `job`. When
-//! one has passed, `release` gives what was `held` for it back to `frames`.
+//! Setups and answers go from `intake` to `records`, and from there through `checks` to a `check`. When
+//! one has passed, `release` gives what was `held` for it back to `frames`, and a compact setup joins the
+//! `table_builds`. The caller runs each check and build as a `job`.
 //!
 //! The state is a tree: `subscriptions` has a `subscription` for each stream, that has a `peer` for
 //! each key, and that has its `challenges` and a `run` with setups, an anchor and a mark.
 
 mod challenges;
+mod check;
 mod checks;
 mod frames;
 mod held;
@@ -27,6 +29,7 @@ mod run;
 mod shared;
 mod subscription;
 mod subscriptions;
+mod table_builds;
 #[cfg(test)]
 mod tests;
 
@@ -39,8 +42,10 @@ use self::frames::Rejudged;
 use self::held::Hold;
 use self::intake::Intake;
 pub use self::job::SubscriberJob;
+use self::job::Task;
 use self::shared::{Context, Shared};
 use self::subscriptions::Subscriptions;
+use self::table_builds::TableBuild;
 use crate::arrival::Arrival;
 use crate::random::Random;
 use crate::{Alarm, Counts, Error, Instant, Output, Sink, SubscribedStream, SubscriberConfig};
@@ -228,19 +233,24 @@ impl Subscriber {
         (deadline != Instant::NEVER).then_some(deadline)
     }
 
-    /// Takes a signature check to be run elsewhere. Every job must come back to
-    /// [`finish`](Self::finish), and should do so in the order in which it was taken.
+    /// Takes a signature check, or the build of a table, to be run elsewhere. Every job must come back to
+    /// [`finish`](Self::finish), and checks should do so in the order in which they were taken.
     pub fn next_job(&mut self) -> Option<SubscriberJob> {
-        let mut job = self.shared.checks.next()?;
-        self.shared.tables.limit = self.shared.config.table_memory;
-        job.tables = Some(self.shared.tables.clone());
-        job.spent_setups = core::mem::take(&mut self.shared.spent_setups);
-        Some(job)
+        let shared = &mut self.shared;
+        let task = match shared.checks.next() {
+            Some(check) => Task::Check(check),
+            None => Task::Table(TableBuild::next(&mut self.subscriptions.table, shared)?),
+        };
+        Some(SubscriberJob { task, spent_setups: core::mem::take(&mut shared.spent_setups) })
     }
 
     /// Takes a job back. One that was not run counts as failed.
     pub fn finish(&mut self, job: SubscriberJob, now: Instant, sink: &mut Sink<'_>) {
-        self.subscriptions.finish_check(job, &mut Context::new(&mut self.shared, now, sink));
+        let context = &mut Context::new(&mut self.shared, now, sink);
+        match job.task {
+            Task::Check(check) => self.subscriptions.finish_check(check, context),
+            Task::Table(build) => build.finish(&mut self.subscriptions.table, context.shared),
+        }
     }
 
     /// Runs every job that is due on this thread.

@@ -8,8 +8,8 @@ use alloc::vec::Vec;
 use lomos_goose::{Route, StreamId};
 
 use super::challenges::Challenges;
+use super::check::PeerId;
 use super::checks::{CheckQuota, Request};
-use super::job::PeerId;
 use super::judge::{Anchor, SignerFacts, Timing};
 use super::run::{AcceptedSetup, Run};
 use super::shared::{Context, Shared};
@@ -160,18 +160,24 @@ impl Peer {
         Ok(())
     }
 
-    /// Keeps a setup whose signature holds, and returns whether it was still awaited.
-    pub(super) fn add_setup(&mut self, setup: AcceptedSetup, freshness: Freshness) -> bool {
+    /// Keeps a setup whose signature holds, and returns whether it was still awaited. The setups that
+    /// give way to it go to `spent`.
+    pub(super) fn add_setup(
+        &mut self,
+        setup: AcceptedSetup,
+        freshness: Freshness,
+        spent: &mut Vec<AcceptedSetup>,
+    ) -> bool {
         let SetupContext { run: id, number, .. } = setup.context;
         if freshness != Freshness::Challenge && self.run(id).is_none() {
             if self.runs.len() == MAX_ONE_WAY_RUNS {
                 self.runs.sort_by_key(|run| run.last_delivery);
-                self.runs.remove(0);
+                spent.extend(self.runs.remove(0).into_setups());
             }
             self.runs.push(Run::new(id));
         }
         let run = self.run_mut(id).filter(|run| run.awaits_setup(number, freshness));
-        run.map(|run| run.add_setup(setup, freshness)).is_some()
+        run.map(|run| spent.extend(run.add_setup(setup, freshness))).is_some()
     }
 
     /// Expects the ticket that follows an accepted setup, unless a later one is here or pending.
@@ -217,13 +223,14 @@ impl Peer {
         }
     }
 
-    /// Takes an answer whose signature holds.
+    /// Takes an answer whose signature holds. The setups of a run that it ends go to `spent`.
     pub(super) fn accept_answer(
         &mut self,
         answer: &Answer<'_>,
         echo: Echo,
         arrived: Instant,
         timing: Timing,
+        spent: &mut Vec<AcceptedSetup>,
     ) -> Anchored {
         let Some(anchor) = self.anchor_from(answer, echo, arrived, timing) else {
             return Anchored::No;
@@ -233,7 +240,9 @@ impl Peer {
             if self.former_run == Some(answer.run) {
                 outcome = Anchored::BackInFormerRun;
             }
-            self.former_run = self.runs.pop().map(|run| run.id);
+            let former = self.runs.pop();
+            self.former_run = former.as_ref().map(|run| run.id);
+            spent.extend(former.into_iter().flat_map(Run::into_setups));
             self.runs.push(Run::new(answer.run));
             // A late answer from the run before must not bring it back.
             self.challenges.cancel_outstanding();

@@ -2,8 +2,8 @@
 
 use lomos_goose::Route;
 
+use super::check::{Check, Outcome};
 use super::checks::Request;
-use super::job::{Outcome, SubscriberJob};
 use super::peer::Anchored;
 use super::run::AcceptedSetup;
 use super::shared::Context;
@@ -66,25 +66,22 @@ impl Subscriptions {
     }
 
     /// Takes a signature check back.
-    pub(super) fn finish_check(&mut self, mut job: SubscriberJob, context: &mut Context<'_, '_>) {
+    pub(super) fn finish_check(&mut self, mut check: Check, context: &mut Context<'_, '_>) {
         context.shared.checks.note_returned();
-        if let Some(tables) = job.tables.take() {
-            context.shared.tables.take_back(tables);
-        }
-        let index = job.peer.stream;
-        match core::mem::replace(&mut job.outcome, Outcome::Failed) {
-            Outcome::Setup(setup) => self.accept_setup(setup, job, context),
-            Outcome::Answer => self.accept_answer(&job, context),
-            Outcome::Failed => self.note_forgery(&job, context),
+        let index = check.peer.stream;
+        match core::mem::replace(&mut check.outcome, Outcome::Failed) {
+            Outcome::Setup(setup) => self.accept_setup(setup, check, context),
+            Outcome::Answer => self.accept_answer(&check, context),
+            Outcome::Failed => self.note_forgery(&check, context),
         }
         self.handle_timers(index, context);
     }
 
-    fn note_forgery(&mut self, job: &SubscriberJob, context: &mut Context<'_, '_>) {
-        let Some(subscription) = self.table.get_mut(job.peer.stream) else { return };
-        let Some(peer) = subscription.peer_by_id(job.peer) else { return };
-        peer.quota.settle(job.request, false, context.now);
-        if job.request.has_ticket {
+    fn note_forgery(&mut self, check: &Check, context: &mut Context<'_, '_>) {
+        let Some(subscription) = self.table.get_mut(check.peer.stream) else { return };
+        let Some(peer) = subscription.peer_by_id(check.peer) else { return };
+        peer.quota.settle(check.request, false, context.now);
+        if check.request.has_ticket {
             peer.expect_no_ticket();
         }
         context.count(Some(&mut subscription.history), Event::BadRecord);
@@ -94,24 +91,25 @@ impl Subscriptions {
     fn accept_setup(
         &mut self,
         mut setup: AcceptedSetup,
-        job: SubscriberJob,
+        check: Check,
         context: &mut Context<'_, '_>,
     ) {
-        let index = job.peer.stream;
+        let index = check.peer.stream;
         let Some(subscription) = self.table.get_mut(index) else { return };
         subscription.memo.prepare_for(&setup.roots);
         // The key may have been revoked while the check ran.
-        let Some(peer) = subscription.peer_by_id(job.peer) else { return };
+        let Some(peer) = subscription.peer_by_id(check.peer) else { return };
         let config = &context.shared.config;
         let setup_context = setup.context;
+        let wants_table = setup.roots.compact().is_some();
         if config.keep_evidence {
-            setup.record = job.record;
+            setup.record = check.record;
         }
         if let Some(run) = peer.run_mut(setup_context.run) {
             context.shared.spent_setups.extend(run.take_spent_setups());
         }
-        let is_new = peer.add_setup(setup, config.freshness);
-        peer.quota.settle(job.request, is_new, context.now);
+        let is_new = peer.add_setup(setup, config.freshness, &mut context.shared.spent_setups);
+        peer.quota.settle(check.request, is_new, context.now);
         if !is_new {
             return;
         }
@@ -121,8 +119,11 @@ impl Subscriptions {
         // So what came before the setup is probably forged.
         let run = peer.run(setup_context.run);
         let is_under_way = run.is_some_and(|run| run.last_delivery.is_some());
-        let suspect_before = if is_under_way { job.arrived } else { Instant::LONG_AGO };
-        let key = job.key.id();
+        let suspect_before = if is_under_way { check.arrived } else { Instant::LONG_AGO };
+        if wants_table {
+            context.shared.table_builds.request(index, subscription.class);
+        }
+        let key = check.key.id();
         let was_waiting = subscription.waits_for(key);
         context.count(Some(&mut subscription.history), Event::Setup);
         self.release(index, suspect_before, context);
@@ -132,18 +133,19 @@ impl Subscriptions {
     }
 
     /// Applies an answer whose signature holds to every stream whose challenge it echoes.
-    fn accept_answer(&mut self, job: &SubscriberJob, context: &mut Context<'_, '_>) {
+    fn accept_answer(&mut self, check: &Check, context: &mut Context<'_, '_>) {
         let mut has_anchored = false;
-        if let Ok(answer) = Type::of(&job.record).and_then(|(_, reader)| Answer::read(reader)) {
+        if let Ok(answer) = Type::of(&check.record).and_then(|(_, reader)| Answer::read(reader)) {
             for echo in answer.echoes() {
-                has_anchored |= self.anchor(&answer, echo, job.arrived, context);
+                has_anchored |= self.anchor(&answer, echo, check.arrived, context);
                 self.handle_timers(stream_of(echo), context);
             }
         }
-        let subscription = self.table.get_mut(job.peer.stream);
-        if let Some(peer) = subscription.and_then(|subscription| subscription.peer_by_id(job.peer))
+        let subscription = self.table.get_mut(check.peer.stream);
+        if let Some(peer) =
+            subscription.and_then(|subscription| subscription.peer_by_id(check.peer))
         {
-            peer.quota.settle(job.request, has_anchored, context.now);
+            peer.quota.settle(check.request, has_anchored, context.now);
         }
     }
 
@@ -159,7 +161,8 @@ impl Subscriptions {
         let timing = context.shared.timing();
         let Some(subscription) = self.table.get_mut(index) else { return false };
         let Some(peer) = subscription.peer_mut(answer.key) else { return false };
-        let anchored = peer.accept_answer(answer, echo, arrived, timing);
+        let spent = &mut context.shared.spent_setups;
+        let anchored = peer.accept_answer(answer, echo, arrived, timing, spent);
         if anchored == Anchored::No {
             return false;
         }

@@ -2,8 +2,10 @@
 
 use alloc::vec::Vec;
 
+use lomos_core::CompactRoot;
+
 use super::judge::{Progress, Proved, RunFacts, SetupFacts, Timing};
-use crate::construction::Roots;
+use crate::construction::{Roots, Tables};
 use crate::wire::{MAX_SETUPS, RunId, SetupContext};
 use crate::{Freshness, Instant};
 
@@ -87,25 +89,56 @@ impl Run {
     }
 
     /// Keeps a setup that this run [awaits](Self::awaits_setup). If there are too many, the lowest
-    /// gives way: a signer never has more at once, so it has left that one behind.
-    pub(super) fn add_setup(&mut self, setup: AcceptedSetup, freshness: Freshness) {
-        if self.setups.len() == MAX_SETUPS {
-            self.setups.remove(0);
-        }
+    /// gives way and is returned: a signer never has more at once, so it has left that one behind.
+    pub(super) fn add_setup(
+        &mut self,
+        setup: AcceptedSetup,
+        freshness: Freshness,
+    ) -> Option<AcceptedSetup> {
+        let lowest = (self.setups.len() == MAX_SETUPS).then(|| self.setups.remove(0));
         let index = match freshness {
             Freshness::Forensic => self.setups.len(),
             _ => self.setups.partition_point(|other| other.context.number < setup.context.number),
         };
         self.setups.insert(index, setup);
+        lowest
     }
 
-    /// Takes out the setups with tables that the mark has left behind, but for the last of them, which
+    /// The number and key of the first compact setup that has no table and could use one.
+    pub(super) fn lacks_table(&self, freshness: Freshness) -> Option<(u64, CompactRoot)> {
+        self.setups.iter().find_map(|setup| {
+            let number = setup.context.number;
+            let verifier = setup.roots.compact().filter(|verifier| !verifier.has_tables())?;
+            (!self.is_superseded(number, freshness)).then_some((number, verifier.root))
+        })
+    }
+
+    /// Whether the setup of the last delivered frame is a compact one with no table.
+    pub(super) fn verifies_without_table(&self) -> bool {
+        let setup = self.progress.mark().and_then(|mark| self.setup(mark.setup));
+        let verifier = setup.and_then(|setup| setup.roots.compact());
+        verifier.is_some_and(|verifier| !verifier.has_tables())
+    }
+
+    /// Gives tables to the setup with this number, if they are for its key.
+    pub(super) fn give_tables(&mut self, number: u64, tables: Tables) {
+        let setup = self.setups.iter_mut().find(|setup| setup.context.number == number);
+        if let Some(verifier) = setup.and_then(|setup| setup.roots.compact_mut()) {
+            verifier.attach(tables);
+        }
+    }
+
+    pub(super) fn into_setups(self) -> Vec<AcceptedSetup> {
+        self.setups
+    }
+
+    /// Takes out the compact setups that the mark has left behind, but for the last of them, which
     /// a frame's twin may still name. A proof under the others is then refused with no work.
     pub(super) fn take_spent_setups(&mut self) -> impl Iterator<Item = AcceptedSetup> {
         let behind = self.progress.mark().map_or(0, |mark| {
             self.setups.iter().take_while(|setup| setup.context.number < mark.setup).count()
         });
-        self.setups.extract_if(..behind.saturating_sub(1), |setup| setup.roots.is_large())
+        self.setups.extract_if(..behind.saturating_sub(1), |setup| setup.roots.compact().is_some())
     }
 
     /// Stores a detached proof, once a position. The lowest gives way if there are too many.

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 use super::checks::Checks;
 use super::judge::Timing;
 use super::run::AcceptedSetup;
+use super::table_builds::TableBuilds;
 use crate::construction::TableMemory;
 use crate::held::HeldBytes;
 use crate::random::Random;
@@ -24,7 +25,8 @@ pub(super) struct Shared {
     pub(super) random: Random,
     pub(super) checks: Checks,
     pub(super) tables: TableMemory,
-    /// Setups whose tables are of no more use. Freeing a table is slow, so the next job does it.
+    pub(super) table_builds: TableBuilds,
+    /// Setups of no more use, for the next job to free.
     pub(super) spent_setups: Vec<AcceptedSetup>,
     /// The streams whose held samples are being judged again, in the order of their turns.
     pub(super) catching_up: VecDeque<StreamIndex>,
@@ -44,6 +46,7 @@ impl Shared {
             random,
             checks: Checks::default(),
             tables: TableMemory::default(),
+            table_builds: TableBuilds::default(),
             spent_setups: Vec::new(),
             catching_up: VecDeque::new(),
             held_bytes: HeldBytes::default(),

@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 use lomos_goose::{Destination, Route, StreamId};
 
 use super::challenges::refresh_interval;
+use super::check::PeerId;
 use super::held::{Held, Hold};
-use super::job::PeerId;
 use super::judge::{Missing, Recent, Timing};
 use super::peer::Peer;
 use super::run::Run;
@@ -256,6 +256,7 @@ impl Subscription {
             key: active.map(|(peer, _)| peer.key.id()),
             anchored: active.and_then(|(_, run)| run.progress.anchor).map(|anchor| anchor.ours),
             spares: active.map_or(0, |(_, run)| run.spare_setups()),
+            lacks_table: active.is_some_and(|(_, run)| run.verifies_without_table()),
             last_record: self.last_record,
             held: self.held.len(),
             test_mode_until,

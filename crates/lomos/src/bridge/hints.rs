@@ -11,6 +11,8 @@ const RECORD_SILENCE: Duration = Duration::from_secs(5);
 const STALLED: &str =
     "this box stood still: look for swapping, a suspend, or a program that takes its CPU";
 const OVERLOADED: &str = "this box is overloaded: compare the load with `lomos speed`";
+const NO_TABLE: &str =
+    "it has no table, and is verified several times more slowly: if this lasts, raise table-memory";
 
 pub(super) fn published(stream: &PublishedStream, now: Instant) -> Option<String> {
     let hint = match (stream.last_signed, stream.last_refusal) {
@@ -44,7 +46,10 @@ pub(super) fn subscribed(
         let is_silent = stream.mode != Mode::Pass
             && stream.counts.passed == 0
             && stream.last_verified.is_none_or(|at| now - at > SILENCE);
-        return is_silent.then(|| match has_records {
+        if !is_silent {
+            return stream.lacks_table.then(|| NO_TABLE.into());
+        }
+        return Some(match has_records {
             true => "setups but no frames: the publisher's bridge runs, so check its device and its status".into(),
             false => "nothing of it arrives: check its identity, its VLAN and the switch's multicast filters".into(),
         });
@@ -65,6 +70,7 @@ pub(super) fn subscribed(
         Reason::Ambiguous => "frames also name another stream: list the same key for both".into(),
         Reason::Version => "the publisher's bridge has a newer format: upgrade this one".into(),
         Reason::TooOld => STALLED.into(),
+        Reason::Shed if stream.lacks_table => NO_TABLE.into(),
         Reason::Shed => OVERLOADED.into(),
         _ => return None,
     })

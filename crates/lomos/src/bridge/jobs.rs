@@ -23,7 +23,7 @@ pub(super) struct Workers {
     /// Checks and answers.
     signatures: Worker<Job>,
     trip_builds: Worker<Job>,
-    /// Builds for samples, and wipes.
+    /// Builds for samples, wipes, and the tables of subscribed streams.
     builds: Worker<Job>,
 }
 
@@ -57,6 +57,7 @@ impl Workers {
         let worker = match &job {
             Job::Publisher(job) if job.class() == Class::Trip => &self.trip_builds,
             Job::Publisher(job) if job.is_build() => &self.builds,
+            Job::Subscriber(job) if job.is_build() => &self.builds,
             _ => &self.signatures,
         };
         worker.offer(job);

@@ -118,3 +118,27 @@ fn a_build_that_was_ordered_before_the_reload_is_not_used() {
     rig.wait(secs(1));
     assert_eq!(claim(&rig.sign(&source.event())).form, Form::Compact);
 }
+
+#[test]
+fn after_a_restart_compact_setups_of_samples_start_small_again() {
+    let mut source = Source::new(Kind::Sv, 1);
+    let mut rig =
+        steady_with(&mut source, |signing, _| signing.construction = Construction::Compact);
+    let tree_bytes = |rig: &Rig| rig.publisher.streams(rig.now).next().unwrap().tree_bytes;
+    let at_first = tree_bytes(&rig);
+    for _ in 0..20 {
+        (0..200).for_each(|_| _ = rig.sign(&source.event()));
+        rig.wait(ms(40));
+    }
+    assert!(tree_bytes(&rig) > 4 * at_first);
+
+    // Frames wait for the first setup, so it must be quick to build.
+    let rng = &mut Dice::new(2).0;
+    rig.publisher.restart(rig.now, rng, &mut |_| {}).unwrap();
+    while tree_bytes(&rig) == 0 {
+        let mut job = rig.publisher.next_job(rig.now).unwrap();
+        job.run(rng);
+        rig.publisher.finish(job, rig.now, &mut |_| {});
+    }
+    assert!(tree_bytes(&rig) < at_first / 2);
+}

@@ -10,6 +10,10 @@ fn compact(signing: &mut Signing, _: &mut SubscriberConfig) {
     signing.construction = Construction::Compact;
 }
 
+fn lacks_table(rig: &Rig) -> bool {
+    rig.subscriber.streams(rig.now).any(|stream| stream.lacks_table)
+}
+
 #[test]
 fn a_thousand_pmus_stay_within_the_limit_and_leave_a_trip_its_tables() {
     const LIMIT: usize = 20_000_000;
@@ -67,6 +71,37 @@ fn with_no_memory_for_tables_frames_verify_and_forgeries_do_not() {
     let wire = rig.sign(&source.event());
     assert_refused(&mut rig, &[spoilt(&wire[0])], Reason::BadProof);
     assert_eq!((rig.receive(&wire).len(), rig.subscriber.table_bytes()), (1, 0));
+    assert!(lacks_table(&rig));
+}
+
+#[test]
+fn no_frame_or_check_waits_for_a_table() {
+    let mut sources = [1, 2].map(|number| Source::new(Kind::Sv, number));
+    let mut verifier = subscriber_config(&[KEY], &sources);
+    verifier.freshness = Freshness::OneWay;
+    let mut rig = Rig::new(signing_with(Construction::Compact, &sources), verifier);
+    rig.checks_wait = true;
+    let setups = rig.wait_cut(ms(0));
+
+    // The setups come one by one, and no table that is handed out comes back.
+    let mut tables = Vec::new();
+    for setup in setups {
+        rig.receive(&[setup]);
+        rig.verifier(|subscriber, now, sink| {
+            while let Some(mut job) = subscriber.next_job() {
+                job.run();
+                if job.is_build() { tables.push(job) } else { subscriber.finish(job, now, sink) }
+            }
+        });
+    }
+    assert_eq!((tables.len(), rig.subscriber.counts().setups), (1, 8));
+    sources.iter_mut().for_each(|source| assert_flows(&mut rig, source));
+    assert!(lacks_table(&rig));
+
+    rig.checks_wait = false;
+    rig.verifier(|subscriber, now, sink| subscriber.finish(tables.remove(0), now, sink));
+    sources.iter_mut().for_each(|source| assert_flows(&mut rig, source));
+    assert!(!lacks_table(&rig));
 }
 
 #[test]

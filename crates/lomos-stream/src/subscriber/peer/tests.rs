@@ -33,7 +33,7 @@ impl Scene {
         let echo = challenge(nonce).echo();
         let body = Answer::body(self.peer.key.id(), run, RunTime(0), [echo].into_iter());
         let answer = Answer::read(Type::of(&body).unwrap().1).unwrap();
-        self.peer.accept_answer(&answer, echo, at(100), self.shared.timing())
+        self.peer.accept_answer(&answer, echo, at(100), self.shared.timing(), &mut Vec::new())
     }
 
     fn anchored(run: RunId) -> Self {
@@ -56,7 +56,7 @@ impl Scene {
 
     fn accept(&mut self, context: SetupContext, freshness: Freshness) {
         let setup = AcceptedSetup { context, roots: Roots::None, record: Vec::new() };
-        assert!(self.peer.add_setup(setup, freshness));
+        assert!(self.peer.add_setup(setup, freshness, &mut Vec::new()));
         self.peer.expect_ticket_after(&context);
     }
 }
