@@ -16,6 +16,8 @@ use crate::winternitz::Hash;
 /// The least sum for which the list has at least 2^128 vectors.
 const STEPS: usize = 185;
 const LAST: usize = CHAIN_LEN - 1;
+/// The greatest distance of the first chain: vectors with a greater one come after the first 2^128.
+const FIRST_LIMIT: usize = 14;
 
 /// `ways()[n][sum]` is the number of vectors of `n` distances with that sum. The greatest is just
 /// over 2^125, and an overflow would stop the compiler.
@@ -40,8 +42,8 @@ const fn ways() -> [[u128; STEPS + 1]; CHAINS] {
 /// have taken fewer than `taken` steps. Among vectors that agree up to `chain`, those with a given
 /// distance there thus lie between two neighbouring entries.
 ///
-/// Each row is padded so that 16 entries follow from any `taken`. Only the first row saturates, and
-/// only past the 16 entries that are read of it.
+/// Each row is padded so that 16 entries follow from any `taken`. Only the first row saturates, past
+/// [`FIRST_LIMIT`].
 static STARTS: [[u128; STEPS + CHAIN_LEN]; CHAINS] = {
     let ways = ways();
     let mut starts = [[0_u128; STEPS + CHAIN_LEN]; CHAINS];
@@ -64,7 +66,7 @@ static STARTS: [[u128; STEPS + CHAIN_LEN]; CHAINS] = {
 pub(super) fn of(digest: Hash) -> impl Iterator<Item = u8> {
     let mut index = u128::from_be_bytes(digest);
     let mut taken = 0;
-    STARTS.iter().map(move |row| {
+    STARTS.iter().enumerate().map(move |(chain, row)| {
         // The index is below the number of vectors that are left, so no distance overshoots STEPS.
         let starts = &row[taken..][..CHAIN_LEN];
         let place = starts[0] + index;
@@ -72,6 +74,8 @@ pub(super) fn of(digest: Hash) -> impl Iterator<Item = u8> {
         let reaches = |distance: usize| usize::from(place >= starts[distance]);
         let coarse = 4 * (reaches(4) + reaches(8) + reaches(12));
         let distance = coarse + reaches(coarse + 1) + reaches(coarse + 2) + reaches(coarse + 3);
+        // The greatest digest equals a saturated entry, but does not reach the number it stands for.
+        let distance = if chain == 0 { distance.min(FIRST_LIMIT) } else { distance };
         index = place - starts[distance];
         taken += distance;
         (LAST - distance) as u8
@@ -111,7 +115,7 @@ mod tests {
             rng.fill_bytes(&mut bytes);
             u128::from_be_bytes(bytes) >> if number < 2048 { number % 128 } else { 0 }
         });
-        let firsts = WAYS[CHAINS - 1].iter().rev().take(LAST).scan(0, |sum, ways| {
+        let firsts = WAYS[CHAINS - 1].iter().rev().take(FIRST_LIMIT).scan(0, |sum, ways| {
             *sum += ways;
             Some(*sum)
         });
@@ -139,13 +143,19 @@ mod tests {
         first[22] = 5;
         first[23..].fill(LAST);
         assert_eq!(distances(0), first);
-        assert_eq!(distances(u128::MAX)[0], LAST);
+        let last = [
+            14, 13, 1, 5, 2, 3, 0, 2, 11, 1, 4, 4, 13, 10, 3, 4, 4, 1, 9, 3, 9, 0, 4, 4, 8, 4, 2,
+            8, 11, 10, 7, 2, 5, 2, 2,
+        ];
+        assert_eq!(distances(u128::MAX), last);
     }
 
     #[test]
-    fn no_entry_that_is_read_has_saturated() {
-        let read = STARTS[0][..CHAIN_LEN].iter().chain(STARTS[1..].as_flattened());
-        assert!(read.max() < Some(&u128::MAX));
+    fn only_entries_past_the_first_chains_limit_have_saturated() {
+        let (within, past) = STARTS[0].split_at(FIRST_LIMIT + 1);
+        let exact = within.iter().chain(STARTS[1..].as_flattened());
+        assert!(exact.max() < Some(&u128::MAX));
+        assert_eq!(past[0], u128::MAX);
     }
 
     #[test]
