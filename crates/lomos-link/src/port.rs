@@ -64,9 +64,9 @@ impl Port {
         self.had_link.load(Relaxed)
     }
 
-    /// What to poll for its frames.
-    pub fn fds(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.sockets.iter().map(Socket::as_fd)
+    /// What to poll for the frames of a queue.
+    pub fn fd(&self, queue: Queue) -> BorrowedFd<'_> {
+        self.socket(queue).as_fd()
     }
 
     /// Call this after a wait that has found an error.

@@ -97,13 +97,20 @@ impl Publication {
         }
     }
 
+    /// How many builds will follow the one that is out, if one is: the next, or as many as fill the
+    /// reserve. Spent trees are kept for them, because new memory can cost more than the hashing, and
+    /// a stream that has fallen behind would then fall further.
+    fn builds_to_follow(&self, shared: &Shared) -> usize {
+        let missing = self.reserve(shared).saturating_sub(self.supply.setups.len() + 1);
+        if self.pending_build.is_some() { missing.max(1) } else { 0 }
+    }
+
     /// The stream's next build if it wants one. Otherwise its spent trees go to be wiped.
     fn order_build(&mut self, now: Instant, shared: &mut Shared) -> Option<Build> {
         self.is_in_build_queue = false;
         self.supply.sizer.measure(now);
         if !self.wants_build(now, shared) {
-            // While a build is out, one spent setup is kept for the next to build over.
-            let kept = usize::from(self.pending_build.is_some()).min(self.supply.spent.len());
+            let kept = self.builds_to_follow(shared).min(self.supply.spent.len());
             shared.to_wipe.extend(self.supply.spent.drain(kept..));
             return None;
         }

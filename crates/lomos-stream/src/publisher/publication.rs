@@ -108,11 +108,14 @@ impl Publication {
         self.supply.deadline().min(next_baseline).min(retry).min(self.end_of_wait(context.shared))
     }
 
+    /// How many setups to keep ready.
+    pub(super) fn reserve(&self, shared: &Shared) -> usize {
+        if shared.config.reserve { self.supply.sizer.profile.reserve } else { LEAST_READY }
+    }
+
     /// Retires the setups that have been replaced, and returns whether one should be built now.
     pub(super) fn wants_build(&mut self, now: Instant, shared: &Shared) -> bool {
-        let ready =
-            if shared.config.reserve { self.supply.sizer.profile.reserve } else { LEAST_READY };
-        let is_short = self.supply.rotate(ready, self.baselines.wanted(), now);
+        let is_short = self.supply.rotate(self.reserve(shared), self.baselines.wanted(), now);
         is_short && self.pending_build.is_none() && self.retry_at <= now
     }
 

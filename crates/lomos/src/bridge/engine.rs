@@ -11,10 +11,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use lomos_config::Realtime;
 use lomos_link::process::{self, Schedule};
-use lomos_link::{Clock, Poller, Receiver};
+use lomos_link::{Clock, Poller, Queue, Receiver};
 use lomos_stream::{Class, Instant, Sorter, Turns};
 
 use super::courtesy::Courtesy;
+use super::gathering::{Gathering, PAUSE};
 use super::inbox::Inbox;
 use super::log::Log;
 use super::outputs::Side;
@@ -36,6 +37,7 @@ pub(super) struct Engine {
     turns: Turns,
     /// For each class, the side that goes first next time.
     next_side: [Side; Class::ALL.len()],
+    gathering: Gathering,
     inbox: Arc<Inbox<Mail>>,
 }
 
@@ -58,6 +60,7 @@ impl Engine {
             sorters: Default::default(),
             turns: Turns::default(),
             next_side: [Side::Device; _],
+            gathering: Gathering::new(now()),
             inbox: inbox.clone(),
         };
         // Last of all, so that no frame grows old while the bridge is still starting.
@@ -73,8 +76,13 @@ impl Engine {
 
     fn run(mut self, ports: &Ports, polls: bool) -> Result<Protocol> {
         let inbox = self.inbox.clone();
-        let sockets = ports.both().into_iter().flat_map(|port| port.fds());
-        let mut poller = Poller::new([inbox.waker.as_fd()].into_iter().chain(sockets));
+        let poller_without = |unwatched: Option<Queue>| {
+            let queues = Queue::ALL.into_iter().filter(|&queue| Some(queue) != unwatched);
+            let sockets = queues.flat_map(|queue| ports.both().map(|port| port.fd(queue)));
+            Poller::new([inbox.waker.as_fd()].into_iter().chain(sockets))
+        };
+        let mut for_all = poller_without(None);
+        let mut for_all_but_samples = poller_without(Some(Queue::Of(Class::Sample)));
         let mut clock = Clock::default();
         let mut courtesy = Courtesy::new();
         while self.protocol.is_running() {
@@ -91,7 +99,12 @@ impl Engine {
                 std::thread::yield_now();
                 continue;
             }
-            poller.wait(self.time_to_sleep());
+            let (poller, longest) = if self.gathering.is_on(now()) {
+                (&mut for_all_but_samples, PAUSE)
+            } else {
+                (&mut for_all, Duration::MAX)
+            };
+            poller.wait(self.time_to_sleep().min(longest));
             courtesy = Courtesy::new();
             if poller.is_ready(0) {
                 inbox.waker.clear();
@@ -144,6 +157,9 @@ impl Engine {
         let senders = &self.protocol.outputs.senders;
         if !senders.iter().any(|sender| sender.has_batch(class, now)) {
             self.handle_one(class);
+            if class == Class::Sample {
+                self.gathering.count_sample(now);
+            }
             // Sending several frames at once saves system calls, but no frame waits for one to come.
             if class != Class::Trip && self.has_input(class) {
                 return;

@@ -9,6 +9,7 @@ pub mod control;
 mod courtesy;
 mod discipline;
 mod engine;
+mod gathering;
 mod hints;
 mod inbox;
 mod jobs;

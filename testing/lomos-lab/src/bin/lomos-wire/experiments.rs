@@ -8,7 +8,7 @@ use lomos_goose::Kind;
 use lomos_lab::{Bridge, Forger, Host, Lab, Station, Switch, Tap, pace, section};
 use lomos_sim::Source;
 
-use crate::meter::{Delays, Meter, send_stamped};
+use crate::meter::{Delays, Meter, send_stamped, stamp_of};
 
 pub const SV_RATE: usize = 4800;
 
@@ -125,18 +125,27 @@ impl Bench {
         let mut frames: Vec<_> = sources.iter_mut().flat_map(Source::event).collect();
         let (goose, sv) = frames.split_at_mut(100);
         let at_start = bridges.each_ref().map(Bridge::cpu_time);
+        let mut stamps = Vec::with_capacity(seconds * SV_RATE);
         pace(seconds * SV_RATE, SV_RATE as f64, |index| {
             send_stamped(&publisher, sv);
+            stamps.push(stamp_of(&sv[0]));
             // Each GOOSE stream sends once a second, and never the same data twice.
             if index % 48 == 0 {
                 send_stamped(&publisher, &mut goose[index / 48 % 100..][..1]);
             }
         });
         let (goose, sv): (Vec<_>, _) = meter.arrivals().partition(|arrival| arrival.is_goose);
+        let mut lost = vec![SV_RATE * usize::from(streams); seconds];
+        for arrival in &sv {
+            lost[stamps.partition_point(|&stamp| stamp < arrival.sent) / SV_RATE] -= 1;
+        }
         println!("{streams} SV streams and 100 GOOSE streams for {seconds} s");
         println!("{:6}{}", "", Delays::HEADINGS);
         println!("GOOSE {}", Delays::of(goose.into_iter(), seconds * 100));
         println!("SV    {}", Delays::of(sv.into_iter(), seconds * SV_RATE * usize::from(streams)));
+        for (second, count) in (1..).zip(lost).filter(|&(_, count)| count > 0) {
+            println!("second {second}: {count} SV lost");
+        }
         for ((role, bridge), at_start) in ["signer", "verifier"].iter().zip(&bridges).zip(at_start)
         {
             let cores = (bridge.cpu_time() - at_start).as_secs_f64() / seconds as f64;

@@ -46,7 +46,7 @@ enum Experiment {
     /// Loss and memory with many SV streams of 4,800 frames a second and 100 GOOSE streams
     Load {
         /// How many SV streams
-        #[arg(long, default_value_t = 8)]
+        #[arg(long, default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..))]
         streams: u16,
         /// For how long
         #[arg(long, default_value_t = 60)]

@@ -16,6 +16,11 @@ pub fn send_stamped(tap: &Tap, frames: &mut [Vec<u8>]) {
     tap.send_all(frames);
 }
 
+/// When a frame was sent, on the wall clock.
+pub fn stamp_of(frame: &[u8]) -> i64 {
+    i64::from_be_bytes(*frame.last_chunk().unwrap())
+}
+
 /// A message that has reached a device. Times are in nanoseconds.
 #[derive(Clone, Copy)]
 pub struct Arrival {
@@ -38,7 +43,7 @@ impl Meter {
             if frame[..3] == [0x01, 0x0C, 0xCD]
                 || frame[..3] == [0x01, 0x00, 0x5E] && frame[23] == 17
             {
-                let sent = i64::from_be_bytes(*frame.last_chunk().unwrap());
+                let sent = stamp_of(frame);
                 let is_goose = frame[12..14] == [0x88, 0xB8];
                 _ = sender.send(Arrival { is_goose, sent, delay: arrived - sent });
             }
