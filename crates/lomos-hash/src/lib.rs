@@ -17,15 +17,19 @@
 #![no_std]
 
 mod blake3;
-mod cpu;
 mod kernel;
 mod lanes;
+mod prefetch;
 mod sha256;
+#[cfg(target_arch = "x86_64")]
+mod wide;
 
 pub use blake3::{Blake3, TreeKey};
-pub use cpu::prefetch;
 pub use kernel::{Kernel, Path};
+pub use prefetch::prefetch;
 pub use sha256::{Addresses, Midstate};
+#[cfg(target_arch = "x86_64")]
+pub use wide::{Avx2, Wide};
 
 /// The chains of one Winternitz key pair.
 pub const CHAINS: usize = 35;

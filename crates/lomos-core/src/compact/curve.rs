@@ -55,13 +55,16 @@ impl Affine {
 /// A point made ready to be added: y + x, y - x and 2d·x·y, all times one factor.
 pub(super) type Addend = [Loose; 3];
 
+/// An addend with the factor 1/2, and whether it is to be subtracted.
+pub(super) type Term<'a> = (&'a Addend, bool);
+
 /// A point in extended coordinates: x = X/Z, y = Y/Z and x·y = T/Z.
 #[derive(Clone, Copy)]
 pub(super) struct Point {
     pub(super) x: Element,
     pub(super) y: Element,
     pub(super) z: Element,
-    t: Element,
+    pub(super) t: Element,
 }
 
 impl Point {
@@ -98,8 +101,7 @@ impl Point {
     }
 
     /// Adds or subtracts a point whose factor is 1/2, in seven multiplications.
-    #[cfg_attr(target_arch = "x86_64", inline(always))]
-    #[cfg_attr(not(target_arch = "x86_64"), inline)]
+    #[inline]
     pub(super) fn add_halved(&mut self, addend: &Addend, subtract: bool) {
         // With that factor, the formula's D is Z itself. To negate a point is to exchange y + x with
         // y - x, and f with g. The sign is random, so it serves as an index and not in a branch.

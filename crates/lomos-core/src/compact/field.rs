@@ -87,12 +87,24 @@ impl Loose {
         out
     }
 
-    #[cfg_attr(target_arch = "x86_64", inline(always))]
-    #[cfg_attr(not(target_arch = "x86_64"), inline)]
+    #[inline]
     pub(super) fn times(&self, other: &Self) -> Element {
         let mut out = Element::ZERO;
         fiat::fiat_25519_carry_mul(&mut out.0, &self.0, &other.0);
         out
+    }
+}
+
+#[cfg(all(target_arch = "x86_64", target_pointer_width = "64"))]
+impl Loose {
+    /// No limb may be above 3 · 2^51.
+    pub(super) fn of_limbs(limbs: [u64; LIMBS]) -> Self {
+        Self(fiat::fiat_25519_loose_field_element(limbs))
+    }
+
+    #[inline(always)]
+    pub(super) fn limb(&self, index: usize) -> u64 {
+        self.0[index]
     }
 }
 

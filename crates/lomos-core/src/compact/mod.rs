@@ -11,6 +11,10 @@
 
 mod curve;
 mod field;
+#[cfg(all(target_arch = "x86_64", target_pointer_width = "64"))]
+mod four_fields;
+#[cfg(all(target_arch = "x86_64", target_pointer_width = "64"))]
+mod four_points;
 mod key;
 mod multiples;
 mod proof;

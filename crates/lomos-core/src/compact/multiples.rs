@@ -8,9 +8,8 @@ use core::fmt;
 use core::ops::RangeInclusive;
 
 use curve25519_dalek::{EdwardsPoint, Scalar};
-use lomos_hash::Kernel;
 
-use super::curve::{Addend, Affine, D, Point};
+use super::curve::{Addend, Affine, D, Point, Term};
 use super::field::{Element, Loose};
 use crate::Error;
 
@@ -153,7 +152,7 @@ impl<'a> Terms<'a> {
     }
 
     /// No scalar leads outside the table: a digit's magnitude is at most the length of a row.
-    fn iter(&self) -> impl Iterator<Item = (&'a Addend, bool)> {
+    fn iter(&self) -> impl Iterator<Item = Term<'a>> {
         let entries = self.entries;
         self.picks[..self.len].iter().map(|&pick| (&entries[pick as usize / 2].0, pick % 2 == 1))
     }
@@ -168,15 +167,11 @@ impl<'a> Terms<'a> {
 
     /// The sum of these terms and the others.
     pub(super) fn sum_with(&self, others: &Self) -> Point {
-        Kernel::current().with_wide_multiplication(
-            #[inline(always)]
-            || self.add_up(others),
-        )
-    }
-
-    #[inline(always)]
-    fn add_up(&self, others: &Self) -> Point {
         let mut terms = self.iter().chain(others.iter());
+        #[cfg(all(target_arch = "x86_64", target_pointer_width = "64"))]
+        if let Some(cpu) = lomos_hash::Kernel::current().avx2() {
+            return super::four_points::sum(cpu, terms);
+        }
         let Some((first, negate)) = terms.next() else { return Point::IDENTITY };
         let mut sum = Point::from_halved(first, negate);
         for (addend, subtract) in terms {

@@ -21,8 +21,9 @@ const TRI_LEAF_DIGEST_HEIGHT: u8 = 7;
 pub(crate) struct Profile {
     pub(crate) least_size: u8,
     pub(crate) greatest_size: u8,
-    /// Whether setups start at the least size, and each is at most twice as large as the one before.
-    pub(crate) only_doubles: bool,
+    /// Whether setups start at the least size, and then only double, while their builds keep up.
+    /// The small ones in reserve must last until a larger one has been built, in new memory.
+    pub(crate) grows_slowly: bool,
     /// How long one setup should last, at the stream's rate.
     pub(crate) duration: Duration,
     /// How many setups to keep ready, the one in use included.
@@ -38,12 +39,14 @@ impl Profile {
     #[expect(clippy::wildcard_enum_match_arm, reason = "`Kind` is not exhaustive")]
     pub(crate) fn of(kind: Kind, construction: Construction) -> Self {
         let has_tokens = construction == Construction::Compact;
+        let is_fast = construction == Construction::Fast;
         // Every new GOOSE baseline replaces all trees, so they are small. Other streams are steady,
         // and larger trees save their verifiers signature checks.
         match kind {
             Kind::Goose | Kind::RoutedGoose if has_tokens => Self::COMPACT_GOOSE,
             Kind::Goose | Kind::RoutedGoose => Self::GOOSE,
             Kind::Sv | Kind::RoutedSv if has_tokens => Self::COMPACT_SAMPLED_VALUES,
+            Kind::Sv | Kind::RoutedSv if is_fast => Self::FAST_SAMPLED_VALUES,
             Kind::Sv | Kind::RoutedSv => Self::SAMPLED_VALUES,
             // This one has the widest range of sizes, so it suits any other kind too.
             _ => Self::SYNCHROPHASORS,
@@ -53,7 +56,7 @@ impl Profile {
     const GOOSE: Self = Self {
         least_size: 5,
         greatest_size: 6,
-        only_doubles: false,
+        grows_slowly: false,
         duration: ms(50),
         reserve: 4,
         max_ready_bytes: 2_850_000,
@@ -65,19 +68,20 @@ impl Profile {
     const SAMPLED_VALUES: Self = Self {
         least_size: 7,
         greatest_size: 9,
-        only_doubles: false,
+        grows_slowly: false,
         duration: ms(4000),
         reserve: 5,
         max_ready_bytes: 28_000_000,
         planned_bytes: Some(32_000_000),
     };
 
+    const FAST_SAMPLED_VALUES: Self = Self { grows_slowly: true, ..Self::SAMPLED_VALUES };
+
     /// Tokens take little memory, and a verifier builds a table for each setup, so setups are large.
-    /// They only double, so that the small ones in reserve last until a large one has been built.
     const COMPACT_SAMPLED_VALUES: Self = Self {
         least_size: 9,
         greatest_size: 13,
-        only_doubles: true,
+        grows_slowly: true,
         reserve: 4,
         planned_bytes: None,
         ..Self::SAMPLED_VALUES
@@ -86,7 +90,7 @@ impl Profile {
     const SYNCHROPHASORS: Self = Self {
         least_size: 5,
         greatest_size: 9,
-        only_doubles: false,
+        grows_slowly: false,
         duration: ms(4000),
         reserve: 3,
         max_ready_bytes: 19_000_000,

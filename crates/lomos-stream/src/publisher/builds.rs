@@ -101,8 +101,12 @@ impl Publication {
     /// reserve. Spent trees are kept for them, because new memory can cost more than the hashing, and
     /// a stream that has fallen behind would then fall further.
     fn builds_to_follow(&self, shared: &Shared) -> usize {
-        let missing = self.reserve(shared).saturating_sub(self.supply.setups.len() + 1);
-        if self.pending_build.is_some() { missing.max(1) } else { 0 }
+        let after_this = self.missing_setups(shared).saturating_sub(1);
+        if self.pending_build.is_some() { after_this.max(1) } else { 0 }
+    }
+
+    fn missing_setups(&self, shared: &Shared) -> usize {
+        self.reserve(shared).saturating_sub(self.supply.setups.len())
     }
 
     /// The stream's next build if it wants one. Otherwise its spent trees go to be wiped.
@@ -119,7 +123,8 @@ impl Publication {
         let next_ticket = Ticket(shared.random.bytes());
         self.pending_build = Some(PendingBuild { number, ordered: now, next_ticket });
         let (created, wall_time) = shared.creation_times(now);
-        let shape = self.supply.sizer.order();
+        let keeps_up = self.missing_setups(shared) <= 1;
+        let shape = self.supply.sizer.order(keeps_up);
         let context = SetupContext {
             run: shared.run,
             number,

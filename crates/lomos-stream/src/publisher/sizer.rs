@@ -53,16 +53,16 @@ impl Sizer {
         }
     }
 
-    /// The shape of the next setup.
+    /// The largest shape that the next setup can have.
     pub(super) fn shape(&self) -> Shape {
-        Shape::new(self.construction, &self.profile, self.next_size(), self.has_short_messages)
+        Shape::new(self.construction, &self.profile, self.next_size(true), self.has_short_messages)
     }
 
-    /// The same, for a setup that is now to be built.
-    pub(super) fn order(&mut self) -> Shape {
-        let shape = self.shape();
-        self.last_ordered_size = Some(self.next_size());
-        shape
+    /// The shape of a setup that is now to be built. A stream `keeps_up` if this one fills its reserve.
+    pub(super) fn order(&mut self, keeps_up: bool) -> Shape {
+        let size = self.next_size(keeps_up);
+        self.last_ordered_size = Some(size);
+        Shape::new(self.construction, &self.profile, size, self.has_short_messages)
     }
 
     /// For a stream that has lost all its setups, and must not wait for a large one.
@@ -70,9 +70,10 @@ impl Sizer {
         self.last_ordered_size = None;
     }
 
-    fn next_size(&self) -> u8 {
-        let doubled = self.last_ordered_size.map_or(self.profile.least_size, |size| size + 1);
-        if self.profile.only_doubles { self.size.min(doubled) } else { self.size }
+    fn next_size(&self, may_grow: bool) -> u8 {
+        let grown = self.last_ordered_size.map(|size| size + u8::from(may_grow));
+        let limit = grown.unwrap_or(self.profile.least_size);
+        if self.profile.grows_slowly { self.size.min(limit) } else { self.size }
     }
 }
 
@@ -94,15 +95,17 @@ mod tests {
     }
 
     #[test]
-    fn compact_setups_of_samples_only_double_however_often_the_rate_is_measured() {
+    fn compact_setups_of_samples_only_double_and_only_while_builds_keep_up() {
         let signing = Signing { construction: Construction::Compact, ..Signing::default() };
         let mut sizer = Sizer::new(Kind::Sv, signing);
         for second in 0..5 {
             (0..4800).for_each(|_| sizer.count_digest(at(1000 * second)));
             sizer.measure(at(1000 * (second + 1)));
         }
-        assert_eq!([(); 6].map(|()| sizer.order()), [9, 10, 11, 12, 13, 13].map(Shape::Compact));
+        let keeps_up = [true, true, false, true, true, true, true, false];
+        let sizes = [9, 10, 10, 11, 12, 13, 13, 13];
+        assert_eq!(keeps_up.map(|it| sizer.order(it)), sizes.map(Shape::Compact));
         sizer.start_small();
-        assert_eq!(sizer.order(), Shape::Compact(9));
+        assert_eq!(sizer.order(true), Shape::Compact(9));
     }
 }

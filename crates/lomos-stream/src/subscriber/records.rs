@@ -121,7 +121,7 @@ impl Subscriptions {
         let is_under_way = run.is_some_and(|run| run.last_delivery.is_some());
         let suspect_before = if is_under_way { check.arrived } else { Instant::LONG_AGO };
         if wants_table {
-            context.shared.table_builds.request(index, subscription.class);
+            context.shared.table_builds.request(check.peer, setup_context.run, subscription.class);
         }
         let key = check.key.id();
         let was_waiting = subscription.waits_for(key);

@@ -9,15 +9,16 @@ use super::check::PeerId;
 use super::shared::Shared;
 use super::subscription::Subscription;
 use crate::construction::{TableOrder, Tables};
-use crate::table::{StreamIndex, Table};
+use crate::table::Table;
 use crate::wire::RunId;
 use crate::{Class, Turns};
 
-/// The streams that may have a setup with no table. They take turns, one table at a time.
+/// The runs that may have a setup with no table. They take turns, one table at a time. Only a new
+/// setup brings a run here, so one that has ended takes no memory from its successor.
 #[derive(Default)]
 pub(super) struct TableBuilds {
     /// For trips and for samples.
-    queues: [VecDeque<StreamIndex>; 2],
+    queues: [VecDeque<(PeerId, RunId)>; 2],
     turns: Turns,
     is_running: bool,
 }
@@ -32,15 +33,15 @@ pub(super) struct TableBuild {
 }
 
 impl TableBuilds {
-    /// Gives a stream a turn, unless it waits for one already.
-    pub(super) fn request(&mut self, index: StreamIndex, class: Class) {
+    /// Gives a run a turn, unless it waits for one already.
+    pub(super) fn request(&mut self, peer: PeerId, run: RunId, class: Class) {
         let queue = &mut self.queues[class as usize];
-        if !queue.contains(&index) {
-            queue.push_back(index);
+        if !queue.contains(&(peer, run)) {
+            queue.push_back((peer, run));
         }
     }
 
-    fn next_stream(&mut self) -> Option<StreamIndex> {
+    fn next_run(&mut self) -> Option<(PeerId, RunId)> {
         let is_waiting = |class| self.queues.get(class as usize).is_some_and(|it| !it.is_empty());
         let class = self.turns.next(is_waiting)?;
         self.queues[class as usize].pop_front()
@@ -50,9 +51,9 @@ impl TableBuilds {
 impl TableBuild {
     pub(super) fn next(streams: &mut Table<Subscription>, shared: &mut Shared) -> Option<Self> {
         while !shared.table_builds.is_running {
-            let index = shared.table_builds.next_stream()?;
-            let Some(subscription) = streams.get_mut(index) else { continue };
-            if let Some(build) = subscription.order_table(shared) {
+            let (peer, run) = shared.table_builds.next_run()?;
+            let Some(subscription) = streams.get_mut(peer.stream) else { continue };
+            if let Some(build) = subscription.order_table(peer, run, shared) {
                 shared.table_builds.is_running = true;
                 return Some(build);
             }
@@ -66,13 +67,13 @@ impl TableBuild {
         }
     }
 
-    /// Gives the table to its setup, if that is still there, and the stream another turn.
+    /// Gives the table to its setup, if that is still there, and the run another turn.
     pub(super) fn finish(self, streams: &mut Table<Subscription>, shared: &mut Shared) {
         shared.table_builds.is_running = false;
         let Some(tables) = self.built else { return };
         shared.tables.keep_base_of(&tables);
         let Some(subscription) = streams.get_mut(self.peer.stream) else { return };
-        shared.table_builds.request(self.peer.stream, subscription.class);
+        shared.table_builds.request(self.peer, self.run, subscription.class);
         if let Some(run) =
             subscription.peer_by_id(self.peer).and_then(|peer| peer.run_mut(self.run))
         {
@@ -82,15 +83,11 @@ impl TableBuild {
 }
 
 impl Subscription {
-    /// Orders a table for the setup that will need one soonest. If the memory is short, the stream
-    /// tries again with its next setup.
-    fn order_table(&mut self, shared: &Shared) -> Option<TableBuild> {
+    /// Orders a table for the setup of a run that will need one soonest. If the memory is short, the
+    /// run tries again with its next setup.
+    fn order_table(&mut self, peer: PeerId, run: RunId, shared: &Shared) -> Option<TableBuild> {
         let config = &shared.config;
-        let mut runs =
-            self.peers.iter().flat_map(|peer| peer.runs.iter().map(|run| (peer.id, run)));
-        let wanted =
-            runs.find_map(|(peer, run)| Some((peer, run.id, run.lacks_table(config.freshness)?)));
-        let (peer, run, (setup, root)) = wanted?;
+        let (setup, root) = self.peer_by_id(peer)?.run(run)?.lacks_table(config.freshness)?;
         let order = shared.tables.order(root, self.stream.kind(), config.table_memory)?;
         Some(TableBuild { peer, run, setup, order: Some(order), built: None })
     }
