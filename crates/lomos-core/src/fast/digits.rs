@@ -9,7 +9,7 @@
 //! distances that sum to 185 in lexicographic order: the digest, as a number, is an index into that
 //! list. Different digests therefore have different digits.
 
-use lomos_hash::{CHAIN_LEN, CHAINS};
+use lomos_hash::{CHAIN_LEN, CHAINS, prefetch};
 
 use crate::winternitz::Hash;
 
@@ -67,6 +67,11 @@ pub(super) fn of(digest: Hash) -> impl Iterator<Item = u8> {
     let mut index = u128::from_be_bytes(digest);
     let mut taken = 0;
     STARTS.iter().enumerate().map(move |(chain, row)| {
+        // The table is too large for the fastest cache. The next chain will most likely read these.
+        let ahead = STARTS.as_flattened().get((chain + 1) * row.len() + taken..);
+        if let Some(ahead) = ahead.and_then(<[_]>::first_chunk::<24>) {
+            ahead.iter().step_by(4).for_each(prefetch);
+        }
         // The index is below the number of vectors that are left, so no distance overshoots STEPS.
         let starts = &row[taken..][..CHAIN_LEN];
         let place = starts[0] + index;

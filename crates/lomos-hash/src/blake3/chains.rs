@@ -4,7 +4,7 @@ use super::lanes::{Lanes, Work};
 use super::{Blake3, Hash, Role, TreeKey, key_words};
 use crate::lanes::MAX_LANES;
 use crate::lanes::schedule::Schedule;
-use crate::{CHAIN_LEN, CHAINS, KeyPairs};
+use crate::{CHAIN_LEN, CHAINS, KeyPairs, prefetch};
 
 /// The hashes that give a slot's secrets, four each: its chains' starts, and then its randomizer.
 const SECRET_HASHES: usize = (CHAINS + 1) / 4;
@@ -90,6 +90,12 @@ impl Work for Grow<'_> {
             }
             let mut value = lanes.load(|lane| &self.chains[item(lane)][0]);
             for index in 1..CHAIN_LEN {
+                // A tree is larger than the caches, so the next chains are fetched meanwhile.
+                if index <= L::COUNT
+                    && let Some(chain) = self.chains.get(first + L::COUNT + index - 1)
+                {
+                    chain.iter().step_by(4).for_each(prefetch);
+                }
                 value = lanes.step(self.key, value, &addresses);
                 lanes.store(value, |lane, bytes| self.chains[item(lane)][index] = bytes);
                 addresses[..L::COUNT].iter_mut().for_each(|address| *address += 1);
