@@ -165,7 +165,7 @@ impl<'a> Terms<'a> {
         }
     }
 
-    /// The sum of these terms and the others.
+    /// The sum of these terms and the others. With AVX2, four points are added at a time.
     pub(super) fn sum_with(&self, others: &Self) -> Point {
         let mut terms = self.iter().chain(others.iter());
         #[cfg(all(target_arch = "x86_64", target_pointer_width = "64"))]
@@ -188,6 +188,7 @@ mod tests {
     use std::vec;
 
     use curve25519_dalek::constants::EIGHT_TORSION;
+    use lomos_hash::Kernel;
 
     use super::*;
 
@@ -202,7 +203,7 @@ mod tests {
 
     // A signature cannot choose its scalars, so no proof would come upon these.
     #[test]
-    fn extreme_digits_and_scalars_give_the_librarys_product() {
+    fn extreme_digits_and_scalars_give_the_librarys_product_on_every_path() {
         // With a part of order 8, a product by a merely congruent integer would differ.
         let point = EdwardsPoint::mul_base(&Scalar::from(61_850_u32)) + EIGHT_TORSION[1];
         for window in WINDOWS {
@@ -213,9 +214,14 @@ mod tests {
             // One less than zero is the largest scalar, and one more than the last is 2^252.
             for scalar in digits.map(|value| repeated(value, window)) {
                 for scalar in [scalar - Scalar::ONE, scalar, scalar + Scalar::ONE] {
-                    let sum = multiples.terms(&Scalar::ZERO).sum_with(&multiples.terms(&scalar));
-                    assert!(sum.is(&Affine::of(&(point * scalar))), "{window}, {scalar:?}");
-                    assert!(!sum.is(&Affine::of(&(point * scalar + EIGHT_TORSION[4]))));
+                    let product = point * scalar;
+                    for kernel in Kernel::available() {
+                        kernel.select();
+                        let terms = multiples.terms(&scalar);
+                        let sum = multiples.terms(&Scalar::ZERO).sum_with(&terms);
+                        assert!(sum.is(&Affine::of(&product)), "{kernel:?}, {window}, {scalar:?}");
+                        assert!(!sum.is(&Affine::of(&(product + EIGHT_TORSION[4]))));
+                    }
                 }
             }
         }

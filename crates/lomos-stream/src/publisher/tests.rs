@@ -208,3 +208,15 @@ fn a_build_that_fails_is_alarmed_and_tried_again_after_100_ms() {
     scene.work(100);
     assert_eq!(scene.publisher.counts().setups, 4);
 }
+
+#[test]
+fn a_stream_that_falls_behind_keeps_its_spent_trees_to_build_over() {
+    let mut scene = Scene::built(Signing::default());
+    let tree_bytes = |scene: &Scene| scene.publisher.streams(at(0)).next().unwrap().tree_bytes;
+    let one_setup = tree_bytes(&scene) / 4;
+    (1..=33).for_each(|st_num| _ = scene.send(Goose::event(st_num), 0));
+    let _slow_build = scene.publisher.next_job(at(0)).unwrap();
+    (34..=4 * 32).for_each(|st_num| _ = scene.send(Goose::event(st_num), 0));
+    scene.work(0);
+    assert_eq!(tree_bytes(&scene), 3 * one_setup);
+}

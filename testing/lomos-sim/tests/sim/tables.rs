@@ -126,3 +126,20 @@ fn a_busy_stream_frees_its_spent_tables_and_their_frames_stay_refused() {
     // The base point has a table too, as large as one of the stream's seven.
     assert!((planned / 2..=planned * 8 / 7).contains(&peak), "{peak} of {planned}");
 }
+
+#[test]
+fn the_spares_of_a_run_that_has_ended_get_no_tables() {
+    let mut source = goose();
+    let for_one_run = steady_with(&mut source, compact).subscriber.table_bytes();
+    let mut rig = steady_with(&mut source, |signing, verifier| {
+        compact(signing, verifier);
+        verifier.freshness = Freshness::OneWay;
+        verifier.table_memory = 0;
+    });
+    let mut roomy = trusting(&[KEY], &source);
+    roomy.freshness = Freshness::OneWay;
+    rig.verifier(|subscriber, now, sink| subscriber.reconfigure(roomy, now, sink).unwrap());
+    let setups = restart_signer(&mut rig);
+    rig.receive(&setups);
+    assert_eq!(rig.subscriber.table_bytes(), for_one_run);
+}
