@@ -21,7 +21,7 @@ const TRI_LEAF_DIGEST_HEIGHT: u8 = 7;
 pub(crate) struct Profile {
     pub(crate) least_size: u8,
     pub(crate) greatest_size: u8,
-    /// Whether setups start at the least size, and then only double, while their builds keep up.
+    /// Whether setups start at the least size, and each is at most twice as large as the one before.
     /// The small ones in reserve must last until a larger one has been built, in new memory.
     pub(crate) grows_slowly: bool,
     /// How long one setup should last, at the stream's rate.

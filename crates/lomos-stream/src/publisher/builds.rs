@@ -123,8 +123,10 @@ impl Publication {
         let next_ticket = Ticket(shared.random.bytes());
         self.pending_build = Some(PendingBuild { number, ordered: now, next_ticket });
         let (created, wall_time) = shared.creation_times(now);
-        let keeps_up = self.missing_setups(shared) <= 1;
-        let shape = self.supply.sizer.order(keeps_up);
+        // A larger setup takes longer, so a stream that is behind makes do with its present size. If
+        // it runs dry all the same, the slow part may be the signatures, which larger setups spare.
+        let may_grow = self.missing_setups(shared) <= 1 || self.supply.setups.is_empty();
+        let shape = self.supply.sizer.order(may_grow);
         let context = SetupContext {
             run: shared.run,
             number,

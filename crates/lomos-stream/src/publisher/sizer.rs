@@ -58,9 +58,9 @@ impl Sizer {
         Shape::new(self.construction, &self.profile, self.next_size(true), self.has_short_messages)
     }
 
-    /// The shape of a setup that is now to be built. A stream `keeps_up` if this one fills its reserve.
-    pub(super) fn order(&mut self, keeps_up: bool) -> Shape {
-        let size = self.next_size(keeps_up);
+    /// The shape of a setup that is now to be built.
+    pub(super) fn order(&mut self, may_grow: bool) -> Shape {
+        let size = self.next_size(may_grow);
         self.last_ordered_size = Some(size);
         Shape::new(self.construction, &self.profile, size, self.has_short_messages)
     }
@@ -95,16 +95,16 @@ mod tests {
     }
 
     #[test]
-    fn compact_setups_of_samples_only_double_and_only_while_builds_keep_up() {
+    fn compact_setups_of_samples_only_double_and_only_when_they_may() {
         let signing = Signing { construction: Construction::Compact, ..Signing::default() };
         let mut sizer = Sizer::new(Kind::Sv, signing);
         for second in 0..5 {
             (0..4800).for_each(|_| sizer.count_digest(at(1000 * second)));
             sizer.measure(at(1000 * (second + 1)));
         }
-        let keeps_up = [true, true, false, true, true, true, true, false];
+        let may_grow = [true, true, false, true, true, true, true, false];
         let sizes = [9, 10, 10, 11, 12, 13, 13, 13];
-        assert_eq!(keeps_up.map(|it| sizer.order(it)), sizes.map(Shape::Compact));
+        assert_eq!(may_grow.map(|it| sizer.order(it)), sizes.map(Shape::Compact));
         sizer.start_small();
         assert_eq!(sizer.order(true), Shape::Compact(9));
     }

@@ -142,3 +142,26 @@ fn after_a_restart_compact_setups_of_samples_start_small_again() {
     }
     assert!(tree_bytes(&rig) < at_first / 2);
 }
+
+#[test]
+fn setups_of_samples_grow_even_if_each_takes_longer_to_sign_than_a_small_one_lasts() {
+    let mut source = Source::new(Kind::Sv, 1);
+    let config = signing_with(Construction::Fast, std::slice::from_ref(&source));
+    let rng = &mut Dice::new(1).0;
+    let mut now = Instant::from_nanos(0);
+    let mut publisher = Publisher::new(config, now, rng).unwrap();
+    // One job in 40 ms, and in that time more frames than the least tree has slots.
+    let signed = [(); 20].map(|()| {
+        let job = publisher.next_job(now);
+        for _ in 0..200 {
+            now = now + ms(1) / 5;
+            source.event().iter().for_each(|frame| publisher.handle(frame, now, &mut |_| {}));
+        }
+        if let Some(mut job) = job {
+            job.run(rng);
+            publisher.finish(job, now, &mut |_| {});
+        }
+        publisher.counts().fast
+    });
+    assert_eq!(signed[19] - signed[9], 10 * 200);
+}
