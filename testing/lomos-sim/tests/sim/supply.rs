@@ -72,9 +72,20 @@ fn a_resume_from_suspend_starts_a_new_run() {
 
 #[test]
 fn no_leaf_or_slot_is_opened_twice_across_restarts() {
+    assert!(opened_across_restarts(Construction::Auto) > 4000);
+    assert!(opened_across_restarts(Construction::Fast) > 590);
+}
+
+#[test]
+fn no_token_serves_twice_across_restarts() {
+    assert!(opened_across_restarts(Construction::Compact) > 590);
+}
+
+/// The world itself checks each opening on the wire.
+fn opened_across_restarts(construction: Construction) -> usize {
     let mut world = World::new(1);
     let mut source = goose();
-    world.add_signer(signing(KEY, &source));
+    world.add_signer(signing_with(construction, &[source.clone()]));
     for index in 0..600 {
         world.publish(0, &mut source, index % 100 < 3);
         world.run_for(ms(50));
@@ -83,7 +94,7 @@ fn no_leaf_or_slot_is_opened_twice_across_restarts() {
             world.start_signer(0);
         }
     }
-    assert!(world.tally().opened > 4000);
+    world.tally().opened
 }
 
 #[test]
