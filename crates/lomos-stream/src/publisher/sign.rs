@@ -15,7 +15,7 @@ use crate::construction::Statement;
 use crate::held::HeldFrame;
 use crate::status::Event;
 use crate::wire::Baseline;
-use crate::{Claim, Class, Instant, Reason};
+use crate::{Claim, Class, Form, Instant, Reason};
 
 impl Publication {
     /// Takes a message from the device. `lateness` is why it is too late already, if it is.
@@ -44,7 +44,13 @@ impl Publication {
         }
 
         // It must not overtake frames that wait, or verifiers would get them in the wrong order.
-        if self.waiting.is_empty() && self.sign(&frame, context) {
+        let form = if self.waiting.is_empty() { self.sign(&frame, context) } else { None };
+        // A frame that waits counts now. Otherwise a stream that is short of setups would seem slow,
+        // and get smaller ones.
+        if form.is_none_or(Form::signs_a_digest) {
+            self.supply.sizer.count_digest(context.now);
+        }
+        if form.is_some() {
             return;
         }
         self.waiting.push(HeldFrame::new(arrival, ()), &mut context.shared.held_bytes);
@@ -62,7 +68,7 @@ impl Publication {
             let arrival = oldest.arrival();
             match Frame::parse(arrival.bytes, &context.shared.config.network.ports) {
                 Ok(Frame::Message(message)) => {
-                    self.sign(&self.unsigned(&message, arrival), context)
+                    self.sign(&self.unsigned(&message, arrival), context).is_some()
                 }
                 // Its port is no longer protected.
                 _ => {
@@ -84,20 +90,18 @@ impl Publication {
         Unsigned { message, arrival, baseline }
     }
 
-    /// Signs and sends a frame. Returns false if no setup can take it.
-    fn sign(&mut self, frame: &Unsigned<'_>, context: &mut Context<'_, '_>) -> bool {
+    /// Signs and sends a frame. Returns the form of its proof, or `None` if no setup can take it.
+    fn sign(&mut self, frame: &Unsigned<'_>, context: &mut Context<'_, '_>) -> Option<Form> {
         let now = context.now;
         self.supply.retire_expired(now);
         let shared = &*context.shared;
         let room =
             placement::inline_room(frame.message, self.signing.placement, &shared.config.network);
-        let Some(choice) = form::choose(frame, room, &self.supply, self.last_answer, shared) else {
-            return false;
-        };
+        let choice = form::choose(frame, room, &self.supply, self.last_answer, shared)?;
 
         // Verifiers refuse a lower setup after a higher one, so the skipped ones are of no more use.
         self.supply.retire(choice.skipped, now);
-        let Some(setup) = self.supply.setups.front_mut() else { return false };
+        let setup = self.supply.setups.front_mut()?;
         // Announcements that are still to come would be too late for this frame.
         let route = frame.message.route();
         setup.announce(Instant::NEVER, &mut |record| {
@@ -111,14 +115,11 @@ impl Publication {
             let digest = frame.digest(setup, context.shared);
             prove_and_send(frame, setup, &digest, true, context)
         });
-        let Some(Claim { form, detached, .. }) = claim else { return false };
+        let Claim { form, detached, .. } = claim?;
 
-        if form.signs_a_digest() {
-            self.supply.sizer.count_digest(now);
-        }
         let st_num = frame.message.st_num();
         context.count(Some(&mut self.history), Event::Proved { form, detached, st_num });
-        true
+        Some(form)
     }
 }
 

@@ -18,7 +18,7 @@ pub(super) struct Sizer {
     /// The size that the stream's rate asks for.
     size: u8,
     last_ordered_size: Option<u8>,
-    /// The start of a measurement, and the digests signed since.
+    /// The start of a measurement, and the digests that have been asked for since.
     measurement: Option<(Instant, u64)>,
 }
 

@@ -143,17 +143,21 @@ fn after_a_restart_compact_setups_of_samples_start_small_again() {
     assert!(tree_bytes(&rig) < at_first / 2);
 }
 
-#[test]
-fn setups_of_samples_grow_even_if_each_takes_longer_to_sign_than_a_small_one_lasts() {
+/// Sends 5,000 samples a second to a signer whose every job takes as long as `batch` of them. Returns
+/// how many of the last ten batches it fails to sign.
+fn unsigned_in_the_end(construction: Construction, batch: u64) -> u64 {
     let mut source = Source::new(Kind::Sv, 1);
-    let config = signing_with(Construction::Fast, std::slice::from_ref(&source));
+    let mut config = signing_with(construction, std::slice::from_ref(&source));
+    config.queueing = Some(Queueing::default());
     let rng = &mut Dice::new(1).0;
     let mut now = Instant::from_nanos(0);
     let mut publisher = Publisher::new(config, now, rng).unwrap();
-    // One job in 40 ms, and in that time more frames than the least tree has slots.
     let signed = [(); 20].map(|()| {
         let job = publisher.next_job(now);
-        for _ in 0..200 {
+        for _ in 0..batch {
+            while publisher.is_behind() {
+                publisher.catch_up(now, &mut |_| {});
+            }
             now = now + ms(1) / 5;
             source.event().iter().for_each(|frame| publisher.handle(frame, now, &mut |_| {}));
         }
@@ -161,7 +165,17 @@ fn setups_of_samples_grow_even_if_each_takes_longer_to_sign_than_a_small_one_las
             job.run(rng);
             publisher.finish(job, now, &mut |_| {});
         }
-        publisher.counts().fast
+        publisher.counts().proved
     });
-    assert_eq!(signed[19] - signed[9], 10 * 200);
+    10 * batch - (signed[19] - signed[9])
+}
+
+#[test]
+fn setups_of_samples_grow_even_if_each_takes_longer_to_sign_than_a_small_one_lasts() {
+    assert_eq!(unsigned_in_the_end(Construction::Fast, 200), 0);
+}
+
+#[test]
+fn a_stream_that_is_short_of_setups_is_not_taken_for_a_slow_one() {
+    assert_eq!(unsigned_in_the_end(Construction::Compact, 2500), 0);
 }
