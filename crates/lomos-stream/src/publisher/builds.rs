@@ -124,8 +124,9 @@ impl Publication {
         self.pending_build = Some(PendingBuild { number, ordered: now, next_ticket });
         let (created, wall_time) = shared.creation_times(now);
         // A larger setup takes longer, so a stream that is behind makes do with its present size. If
-        // it runs dry all the same, the slow part may be the signatures, which larger setups spare.
-        let may_grow = self.missing_setups(shared) <= 1 || self.supply.setups.is_empty();
+        // frames wait all the same, the delay may be the signature or the turns of other streams,
+        // and only a larger setup outlasts those.
+        let may_grow = self.missing_setups(shared) <= 1 || !self.waiting.is_empty();
         let shape = self.supply.sizer.order(may_grow);
         let context = SetupContext {
             run: shared.run,

@@ -13,7 +13,6 @@ const MAX_JOBS: usize = 16;
 /// How many SHA-256 blocks a build hashes in one step. Fewer would leave vector lanes empty.
 const STEP_BLOCKS: usize = 10_000;
 
-#[expect(clippy::large_enum_variant, reason = "boxing would allocate on the frame thread")]
 pub(super) enum Job {
     Publisher(PublisherJob),
     Subscriber(SubscriberJob),

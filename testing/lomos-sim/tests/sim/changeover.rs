@@ -165,7 +165,7 @@ fn unsigned_in_the_end(construction: Construction, batch: u64) -> u64 {
             job.run(rng);
             publisher.finish(job, now, &mut |_| {});
         }
-        publisher.counts().proved
+        publisher.counts().proved()
     });
     10 * batch - (signed[19] - signed[9])
 }

@@ -82,7 +82,7 @@ fn no_token_serves_twice_across_restarts() {
 }
 
 /// The world itself checks each opening on the wire.
-fn opened_across_restarts(construction: Construction) -> usize {
+fn opened_across_restarts(construction: Construction) -> u64 {
     let mut world = World::new(1);
     let mut source = goose();
     world.add_signer(signing_with(construction, &[source.clone()]));
