@@ -70,7 +70,7 @@ fn with_no_memory_for_tables_frames_verify_and_forgeries_do_not() {
     });
     let wire = rig.sign(&source.event());
     assert_refused(&mut rig, &[spoilt(&wire[0])], Reason::BadProof);
-    let other_s = edited(&wire[0], |bytes| bytes[wire[0].len() - 2 * 32] ^= 1);
+    let other_s = edited(&wire[0], |proof| proof.last_chunk_mut::<64>().unwrap()[0] ^= 1);
     assert_refused(&mut rig, &[other_s], Reason::BadProof);
     assert_eq!((rig.receive(&wire).len(), rig.subscriber.table_bytes()), (1, 0));
     assert!(lacks_table(&rig));
