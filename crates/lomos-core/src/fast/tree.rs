@@ -15,7 +15,9 @@ use crate::{Building, Commitment, Error, Heap};
 /// Its storage and proofs are as long as those of a [`WinternitzTree`](crate::WinternitzTree), and
 /// it takes less work to build and to verify. Its setup is of format 2. The storage is wiped when
 /// the tree is dropped.
-pub struct FastTree<S: AsMut<[u8]> = Heap>(Tree<FastPublic, S>);
+pub struct FastTree<S: AsMut<[u8]> = Heap> {
+    tree: Tree<FastPublic, S>,
+}
 
 wrap_tree!(FastTree, FastPublic);
 
@@ -50,7 +52,7 @@ impl<S: AsMut<[u8]>> FastTree<S> {
         storage: S,
         rng: &mut (impl TryCryptoRng + ?Sized),
     ) -> Result<Building<Self>, Error> {
-        Tree::start(height, storage, rng).map(Self).map(Building::new)
+        Tree::start(height, storage, rng).map(|tree| Building::new(Self { tree }))
     }
 
     /// Begins a new tree of the same height over this one, which saves wiping it.
@@ -58,22 +60,22 @@ impl<S: AsMut<[u8]>> FastTree<S> {
     /// # Errors
     /// [`Error::Entropy`].
     pub fn renew(self, rng: &mut (impl TryCryptoRng + ?Sized)) -> Result<Building<Self>, Error> {
-        self.0.renew(rng).map(Self).map(Building::new)
+        self.tree.renew(rng).map(|tree| Building::new(Self { tree }))
     }
 
     /// What a [`Setup`](crate::Setup) signs for this tree.
     pub fn commitment(&self) -> Commitment {
-        self.0.commitment()
+        self.tree.commitment()
     }
 
     /// The slot of the next proof.
     pub fn position(&self) -> u32 {
-        self.0.position()
+        self.tree.position()
     }
 
     /// How many more messages the tree can prove.
     pub fn remaining(&self) -> u32 {
-        self.0.remaining()
+        self.tree.remaining()
     }
 
     /// Proves `message`, and returns the proof, which is the start of `out`. It allocates nothing.
@@ -81,7 +83,7 @@ impl<S: AsMut<[u8]>> FastTree<S> {
     /// # Errors
     /// [`Error::Exhausted`] or [`Error::ShortBuffer`]. Neither spends a slot.
     pub fn prove<'o>(&mut self, message: &[u8], out: &'o mut [u8]) -> Result<&'o [u8], Error> {
-        self.0.prove(message, out)
+        self.tree.prove(message, out)
     }
 }
 

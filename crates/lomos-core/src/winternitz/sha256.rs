@@ -12,7 +12,9 @@ use crate::{Bits, Building, Commitment, Error, Heap};
 ///
 /// It holds every chain value, so a proof is one digest and 35 reads. The storage is wiped when
 /// the tree is dropped.
-pub struct WinternitzTree<S: AsMut<[u8]> = Heap>(Tree<Public<16>, S>);
+pub struct WinternitzTree<S: AsMut<[u8]> = Heap> {
+    tree: Tree<Public<16>, S>,
+}
 
 wrap_tree!(WinternitzTree, Public<16>);
 
@@ -47,7 +49,7 @@ impl<S: AsMut<[u8]>> WinternitzTree<S> {
         storage: S,
         rng: &mut (impl TryCryptoRng + ?Sized),
     ) -> Result<Building<Self>, Error> {
-        Tree::start(height, storage, rng).map(Self).map(Building::new)
+        Tree::start(height, storage, rng).map(|tree| Building::new(Self { tree }))
     }
 
     /// Begins a new tree of the same height over this one, which saves wiping it.
@@ -55,22 +57,22 @@ impl<S: AsMut<[u8]>> WinternitzTree<S> {
     /// # Errors
     /// [`Error::Entropy`].
     pub fn renew(self, rng: &mut (impl TryCryptoRng + ?Sized)) -> Result<Building<Self>, Error> {
-        self.0.renew(rng).map(Self).map(Building::new)
+        self.tree.renew(rng).map(|tree| Building::new(Self { tree }))
     }
 
     /// What a [`Setup`](crate::Setup) signs for this tree.
     pub fn commitment(&self) -> Commitment {
-        self.0.commitment()
+        self.tree.commitment()
     }
 
     /// The slot of the next proof.
     pub fn position(&self) -> u32 {
-        self.0.position()
+        self.tree.position()
     }
 
     /// How many more messages the tree can prove.
     pub fn remaining(&self) -> u32 {
-        self.0.remaining()
+        self.tree.remaining()
     }
 
     /// Proves `message`, and returns the proof, which is the start of `out`. It allocates nothing.
@@ -82,7 +84,7 @@ impl<S: AsMut<[u8]>> WinternitzTree<S> {
         message: impl Into<Bits<'m>>,
         out: &'o mut [u8],
     ) -> Result<&'o [u8], Error> {
-        self.0.prove(message.into(), out)
+        self.tree.prove(message.into(), out)
     }
 }
 

@@ -185,27 +185,27 @@ macro_rules! wrap_tree {
             const LEAF_BATCH: usize = 16;
 
             fn height(&self) -> u8 {
-                self.0.height()
+                self.tree.height()
             }
 
             fn grow_leaves(&mut self, slots: core::ops::Range<usize>) {
-                self.0.grow_leaves(slots);
+                self.tree.grow_leaves(slots);
             }
 
             fn grow_nodes(&mut self, level: u8, nodes: core::ops::Range<usize>) {
-                self.0.grow_nodes(level, nodes);
+                self.tree.grow_nodes(level, nodes);
             }
 
             fn crown(&mut self, at: usize) {
-                self.0.crown(at);
+                self.tree.crown(at);
             }
         }
 
         impl<S: AsMut<[u8]>> core::fmt::Debug for $name<S> {
             fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
                 f.debug_struct(stringify!($name))
-                    .field("height", &self.0.height())
-                    .field("position", &self.0.position())
+                    .field("height", &self.tree.height())
+                    .field("position", &self.tree.position())
                     .finish_non_exhaustive()
             }
         }
