@@ -46,7 +46,9 @@ fn step(script: &mut &[u8], next: &mut usize, watched: &mut Watched) -> Option<(
             subscriber.reconfigure(config, now, sink).unwrap();
         }),
         10 => watched.call(|subscriber, now, sink| subscriber.flush(now, sink)),
-        _ => watched.call(|subscriber, now, _| assert!(subscriber.streams(now).count() <= 5)),
+        _ => watched.call(|subscriber, now, _| {
+            assert!(subscriber.streams(now).count() <= SESSION.config.streams.len());
+        }),
     }
     Some(())
 }
