@@ -24,6 +24,7 @@
 //! ```
 #![forbid(unsafe_code)]
 
+pub mod commented;
 mod error;
 mod order;
 mod pcap;

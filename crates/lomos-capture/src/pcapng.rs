@@ -6,14 +6,15 @@ use crate::source::Source;
 use crate::{Error, MAX_BLOCK, MAX_INTERFACES};
 
 pub(crate) const SECTION: u32 = 0x0a0d_0d0a;
-const INTERFACE: u32 = 1;
+pub(crate) const INTERFACE: u32 = 1;
 const OBSOLETE_PACKET: u32 = 2;
 pub(crate) const SIMPLE_PACKET: u32 = 3;
 pub(crate) const ENHANCED_PACKET: u32 = 6;
 
+pub(crate) const COMMENT: u16 = 1;
 pub(crate) const PACKET_FLAGS: u16 = 2;
 pub(crate) const PACKET_HASH: u16 = 3;
-const INTERFACE_RESOLUTION: u16 = 9;
+pub(crate) const INTERFACE_RESOLUTION: u16 = 9;
 const INTERFACE_FCS: u16 = 13;
 const INTERFACE_OFFSET: u16 = 14;
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use crate::order::Order;
+use crate::pcapng::{COMMENT, packet_options};
 
 /// One record of a capture.
 #[derive(Clone, Debug)]
@@ -112,6 +113,12 @@ impl Packet<'_> {
     /// The pcapng section, counted from 1; always 1 in a pcap file.
     pub fn section(&self) -> u64 {
         self.shape.section
+    }
+
+    /// Its first comment, in a pcapng file.
+    pub fn comment(&self) -> Option<&[u8]> {
+        let mut options = packet_options(&self.shape, &self.raw);
+        options.find(|option| option.code == COMMENT).map(|option| option.value)
     }
 
     /// A copy that outlives the reader's buffer.

@@ -18,6 +18,10 @@ pub(crate) struct Pdu {
     pub(crate) end: usize,
     pub(crate) st_num: Option<Range<usize>>,
     pub(crate) sq_num: Option<Range<usize>>,
+    pub(crate) time_allowed_to_live: Option<Range<usize>>,
+    pub(crate) all_data: Option<Range<usize>>,
+    /// The smpCnt of the first ASDU that has one, and of the last.
+    pub(crate) smp_cnt: Option<[u16; 2]>,
     /// Whether it has a simulation field, and all that it has are true.
     pub(crate) simulation: Option<bool>,
 }
@@ -33,9 +37,11 @@ pub(crate) fn read(frame: &[u8], at: usize, tag: u8, names: &mut Names<'_>) -> R
     let mut pdu = Pdu { end: contents.end, ..Pdu::default() };
     if tag == GOOSE_PDU {
         named(frame, contents, names, |tag, value| match tag {
+            0x81 => _ = pdu.time_allowed_to_live.get_or_insert(value),
             0x85 => _ = pdu.st_num.get_or_insert(value),
             0x86 => _ = pdu.sq_num.get_or_insert(value),
             0x87 => *pdu.simulation.get_or_insert(true) &= matches!(frame[value], [1..=0xFF]),
+            0xAB => _ = pdu.all_data.get_or_insert(value),
             _ => {}
         })?;
         return Ok(pdu);
@@ -44,7 +50,12 @@ pub(crate) fn read(frame: &[u8], at: usize, tag: u8, names: &mut Names<'_>) -> R
     children(frame, contents, |tag, sequence| match tag {
         0xA2 => children(frame, sequence, |_, asdu| {
             asdus += 1;
-            named(frame, asdu, names, |_, _| {})
+            named(frame, asdu, names, |tag, value| {
+                if let (0x82, &[high, low]) = (tag, &frame[value]) {
+                    let count = u16::from_be_bytes([high, low]);
+                    pdu.smp_cnt.get_or_insert([count; 2])[1] = count;
+                }
+            })
         }),
         _ => Ok(()),
     })?;

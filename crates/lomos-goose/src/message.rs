@@ -1,6 +1,7 @@
 //! A protection message, on Ethernet or in UDP.
 
 use core::ops::Range;
+use core::time::Duration;
 
 use crate::apdu::{self, GOOSE_PDU, Pdu, SV_PDU};
 use crate::ethernet::{GOOSE, HEADER, Link, MACS};
@@ -170,6 +171,21 @@ impl<'a> Message<'a> {
     /// A GOOSE message's sequence number.
     pub fn sq_num(&self) -> Option<u64> {
         apdu::number(&self.frame[self.pdu.sq_num.clone()?])
+    }
+
+    /// The time within which a GOOSE message promises the next.
+    pub fn time_allowed_to_live(&self) -> Option<Duration> {
+        apdu::number(&self.frame[self.pdu.time_allowed_to_live.clone()?]).map(Duration::from_millis)
+    }
+
+    /// The contents of a GOOSE message's allData: its values in BER, which have not been checked.
+    pub fn all_data(&self) -> Option<&'a [u8]> {
+        Some(&self.frame[self.pdu.all_data.clone()?])
+    }
+
+    /// The smpCnt of the first sample in an SV message, and of the last.
+    pub fn smp_cnt(&self) -> Option<[u16; 2]> {
+        self.pdu.smp_cnt
     }
 
     /// Whether the message is marked as simulated wherever a device may look: in the header, and

@@ -124,6 +124,8 @@ pub struct PublisherConfig {
     /// Whether to keep a reserve of trees for bursts (the default), or one spare a stream, which is
     /// enough where jobs run on the spot.
     pub reserve: bool,
+    /// Whether to report each trip as [`Output::Signed`](crate::Output::Signed).
+    pub keep_evidence: bool,
     /// For a caller with queues of its own. With `None`, the default, nothing is shed.
     pub queueing: Option<Queueing>,
 }
@@ -137,6 +139,7 @@ impl PublisherConfig {
             streams: BTreeMap::new(),
             unlisted: None,
             reserve: true,
+            keep_evidence: false,
             queueing: None,
         }
     }

@@ -1,10 +1,10 @@
 //! What the code for one stream needs beside that stream, in either half. All counting happens here.
 
-use lomos_goose::StreamId;
+use lomos_goose::{Message, StreamId};
 
 use crate::arrival::Arrival;
 use crate::status::{Event, History};
-use crate::{Alarm, Counts, Instant, Output, Reason, Sink};
+use crate::{Alarm, Counts, Gap, Instant, Output, Reason, Sink};
 
 /// One call into a publisher or a subscriber.
 pub(crate) struct Context<'a, 's, S> {
@@ -27,6 +27,25 @@ impl<'a, 's, S: AsMut<Counts>> Context<'a, 's, S> {
         }
     }
 
+    /// Counts the messages that are missing before this one, if any are.
+    pub(crate) fn count_missed(&mut self, history: &mut History, missed: u64, next: &Message<'_>) {
+        if missed > 0 {
+            history.last_gap = Some(Gap::before(next, missed, self.now));
+            self.count(Some(history), Event::Missed(missed));
+        }
+    }
+
+    /// Counts and reports a message that has been forwarded unsigned or unchecked.
+    pub(crate) fn pass(
+        &mut self,
+        history: Option<&mut History>,
+        message: &Message<'_>,
+        is_test: bool,
+    ) {
+        self.count(history, Event::Passed);
+        (self.sink)(Output::Passed { message, is_test });
+    }
+
     /// Counts and reports a refusal, and drops the frame unless it has been `forwarded`.
     pub(crate) fn refuse(
         &mut self,
@@ -36,7 +55,7 @@ impl<'a, 's, S: AsMut<Counts>> Context<'a, 's, S> {
         reason: Reason,
         forwarded: bool,
     ) {
-        self.count(history, Event::Refused { reason, forwarded });
+        self.count(history, Event::Refused { reason, forwarded, arrived: arrival.at });
         arrival.refuse(stream, reason, forwarded, self.sink);
     }
 

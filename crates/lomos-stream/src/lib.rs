@@ -126,7 +126,7 @@ pub use output::{Alarm, Output, Sink, Verified};
 pub use publisher::{Publisher, PublisherJob};
 pub use queueing::{Class, Queueing, Sorter, Turns};
 pub use reason::Reason;
-pub use status::{Counts, PublishedStream, SubscribedStream};
+pub use status::{Counts, Gap, PublishedStream, SubscribedStream};
 pub use subscriber::{Subscriber, SubscriberJob};
 pub use time::Instant;
 pub use wire::Claim;

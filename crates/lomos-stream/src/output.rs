@@ -61,6 +61,18 @@ pub enum Output<'a> {
     },
     /// A subscriber has verified a message. This comes after its `Forward`.
     Verified(Verified<'a>),
+    /// A publisher that keeps [evidence](crate::PublisherConfig::keep_evidence) has signed a GOOSE
+    /// or R-GOOSE message. This comes after its `Forward`, and holds what a subscriber would verify,
+    /// but for `signed_at`.
+    Signed(Verified<'a>),
+    /// A message went on unsigned or unchecked. This comes after its `Forward`.
+    #[non_exhaustive]
+    Passed {
+        /// The message as it came.
+        message: &'a Message<'a>,
+        /// Whether it was test mode that admitted it.
+        is_test: bool,
+    },
     /// A message could not be verified, or could not be signed.
     #[non_exhaustive]
     Refused {
@@ -72,6 +84,10 @@ pub enum Output<'a> {
         tag: u64,
         /// Whether it was forwarded all the same, as in [`Mode::Monitor`](crate::Mode::Monitor).
         forwarded: bool,
+        /// The frame as it came, or the IP packet put together. Empty if fragments made no packet.
+        frame: &'a [u8],
+        /// When it came. A frame may be held for a while before it is refused.
+        arrived: Instant,
     },
     /// Something needs an operator's attention.
     #[non_exhaustive]
@@ -114,7 +130,8 @@ impl Arrival<'_> {
         forwarded: bool,
         sink: &mut Sink<'_>,
     ) {
-        sink(Output::Refused { stream, reason, tag: self.tag, forwarded });
+        let Self { bytes: frame, tag, at: arrived, .. } = self;
+        sink(Output::Refused { stream, reason, tag, forwarded, frame, arrived });
         if !forwarded {
             for (_, tag) in self.frames() {
                 sink(Output::Dropped { tag });
@@ -135,6 +152,8 @@ pub struct Verified<'a> {
     pub tag: u64,
     /// When the signer's wall clock says that it was signed, since 1970. That clock may be wrong.
     pub signed_at: Option<Duration>,
+    /// How many earlier messages its position shows to be [missing](crate::Counts::missed).
+    pub missed: u64,
     pub(crate) arrival: Arrival<'a>,
     /// Its setup and its detached proof, each empty if it was not kept.
     pub(crate) records: [&'a [u8]; 2],

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use lomos_goose::StreamId;
+use lomos_goose::{Message, StreamId};
 
 use crate::{Alarm, Form, Instant, KeyId, Mode, ProofKind, Reason};
 
@@ -32,6 +32,12 @@ pub struct Counts {
     pub setups: u64,
     /// Records that were malformed, forged or past a rate limit.
     pub bad_records: u64,
+    /// In a subscriber, messages that were signed and never verified here, by the signed positions
+    /// of those that were. It is never too high. In a publisher, messages that never came from the
+    /// device, by its own counters.
+    pub missed: u64,
+    /// The time that all signed, or verified, messages together have waited in this box.
+    pub delay: Duration,
     refused: [u64; Reason::ALL.len()],
 }
 
@@ -58,7 +64,8 @@ impl Counts {
 
     pub(crate) fn add(&mut self, event: Event) {
         match event {
-            Event::Proved { form, detached, .. } => {
+            Event::Proved { form, detached, delay, .. } => {
+                self.delay = self.delay.saturating_add(delay);
                 match form.kind() {
                     ProofKind::TriLeaf => self.tri_leaf += 1,
                     ProofKind::Winternitz => self.winternitz += 1,
@@ -68,12 +75,13 @@ impl Counts {
                 self.detached += u64::from(detached);
             }
             Event::Passed => self.passed += 1,
-            Event::Refused { reason, forwarded } => {
+            Event::Refused { reason, forwarded, .. } => {
                 self.refused[reason as usize] += 1;
                 self.monitored += u64::from(forwarded);
             }
             Event::Setup => self.setups += 1,
             Event::BadRecord => self.bad_records += 1,
+            Event::Missed(count) => self.missed += count,
         }
     }
 }
@@ -81,11 +89,35 @@ impl Counts {
 /// One thing that [`Counts`] counts.
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
-    Proved { form: Form, detached: bool, st_num: Option<u64> },
+    Proved { form: Form, detached: bool, st_num: Option<u64>, delay: Duration },
     Passed,
-    Refused { reason: Reason, forwarded: bool },
+    Refused { reason: Reason, forwarded: bool, arrived: Instant },
     Setup,
     BadRecord,
+    Missed(u64),
+}
+
+/// A place in a stream where messages are [missing](Counts::missed).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Gap {
+    /// How many are missing, at least.
+    pub missed: u64,
+    /// When the message came that showed this.
+    pub ended: Instant,
+    /// That message's stNum.
+    pub st_num: Option<u64>,
+    /// Its sqNum.
+    pub sq_num: Option<u64>,
+    /// Its first smpCnt.
+    pub smp_cnt: Option<u16>,
+}
+
+impl Gap {
+    pub(crate) fn before(message: &Message<'_>, missed: u64, ended: Instant) -> Self {
+        let smp_cnt = message.smp_cnt().map(|[first, _]| first);
+        Self { missed, ended, st_num: message.st_num(), sq_num: message.sq_num(), smp_cnt }
+    }
 }
 
 /// The state of a stream that is being signed.
@@ -100,8 +132,12 @@ pub struct PublishedStream {
     pub last_signed: Option<Instant>,
     /// That message's stNum.
     pub last_st_num: Option<u64>,
-    /// The last message that was dropped.
+    /// That message's timeAllowedToLive.
+    pub time_allowed_to_live: Option<Duration>,
+    /// The last message that was dropped, and when it arrived.
     pub last_refusal: Option<(Reason, Instant)>,
+    /// The last gap in the device's counters.
+    pub last_gap: Option<Gap>,
     /// Setups that are ready behind the one in use.
     pub spares: usize,
     /// The memory of its trees, in bytes.
@@ -128,8 +164,20 @@ pub struct SubscribedStream {
     pub last_verified: Option<Instant>,
     /// That message's stNum.
     pub last_st_num: Option<u64>,
-    /// The last message that was refused, duplicates aside.
+    /// When the device last got a message of it, test mode aside.
+    pub last_delivered: Option<Instant>,
+    /// That message's timeAllowedToLive.
+    pub time_allowed_to_live: Option<Duration>,
+    /// The last message that was refused, duplicates aside, and when it arrived.
     pub last_refusal: Option<(Reason, Instant)>,
+    /// The last gap in its signed positions.
+    pub last_gap: Option<Gap>,
+    /// The last key that a proof or a setup named and that is not listed for it, and when. Anyone can
+    /// name any key.
+    pub untrusted_key: Option<(KeyId, Instant)>,
+    /// When a setup last arrived that names a listed key. A live signer repeats one every second,
+    /// and anyone else can too.
+    pub signer_heard: Option<Instant>,
     /// The key that last signed it, or else one whose signer has answered.
     pub key: Option<KeyId>,
     /// When that key's anchor was set.
@@ -156,6 +204,10 @@ pub(crate) struct History {
     pub(crate) last_proved: Option<Instant>,
     pub(crate) last_st_num: Option<u64>,
     pub(crate) last_refusal: Option<(Reason, Instant)>,
+    pub(crate) last_gap: Option<Gap>,
+    /// When a message was last sent on, and its timeAllowedToLive.
+    pub(crate) last_forwarded: Option<Instant>,
+    pub(crate) time_allowed_to_live: Option<Duration>,
     raised: Vec<(Alarm, Instant)>,
 }
 
@@ -169,9 +221,14 @@ impl History {
             }
             // A twin is no fault, and must not hide the last one.
             Event::Refused { reason: Reason::Duplicate, .. } => {}
-            Event::Refused { reason, .. } => self.last_refusal = Some((reason, now)),
-            Event::Passed | Event::Setup | Event::BadRecord => {}
+            Event::Refused { reason, arrived, .. } => self.last_refusal = Some((reason, arrived)),
+            Event::Passed | Event::Setup | Event::BadRecord | Event::Missed(_) => {}
         }
+    }
+
+    pub(crate) fn note_forwarded(&mut self, message: &Message<'_>, now: Instant) {
+        self.last_forwarded = Some(now);
+        self.time_allowed_to_live = message.time_allowed_to_live();
     }
 
     /// Notes a passing event, and returns whether its alarm is new.

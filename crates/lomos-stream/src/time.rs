@@ -20,6 +20,10 @@ impl Instant {
     pub const fn as_nanos(self) -> i64 {
         self.0
     }
+
+    pub(crate) fn earlier_by(self, span: Duration) -> Self {
+        Self(self.0.saturating_sub_unsigned(span.as_nanos().try_into().unwrap_or(u64::MAX)))
+    }
 }
 
 impl Add<Duration> for Instant {

@@ -52,10 +52,11 @@ fn hostile(seeds: Range<u64>, out: &mut impl Write) -> io::Result<bool> {
             }
         }
     }
-    let Tally { signed, arrived, delivered, opened, restarts, refused } = total;
+    let Tally { signed, arrived, delivered, missed, opened, restarts, refused } = total;
     writeln!(out, "{} runs, {failed} failed, {restarts} restarts", seeds.end - seeds.start)?;
     writeln!(out, "{signed} messages signed, {opened} leaves, slots and tokens opened")?;
     writeln!(out, "{arrived} frames reached verifiers, {delivered} messages were delivered")?;
+    writeln!(out, "{missed} were counted as missed")?;
     for (reason, count) in refused {
         writeln!(out, "{count:>10} refused as {}", reason.name())?;
     }

@@ -21,6 +21,8 @@ pub struct Tally {
     pub arrived: u64,
     /// Messages that reached a device.
     pub delivered: u64,
+    /// Messages that verifiers counted as missed.
+    pub missed: u64,
     /// Leaves, slots and tokens opened.
     pub opened: u64,
     /// Starts of a bridge after its first.
@@ -34,6 +36,7 @@ impl AddAssign for Tally {
         self.signed += other.signed;
         self.arrived += other.arrived;
         self.delivered += other.delivered;
+        self.missed += other.missed;
         self.opened += other.opened;
         self.restarts += other.restarts;
         for (reason, count) in other.refused {
@@ -52,7 +55,7 @@ struct Published {
 #[derive(Clone, Copy)]
 struct Signed {
     key: KeyId,
-    /// Its place among all signed messages.
+    /// Its place among the messages that its key has signed of its stream.
     order: u64,
     /// From when its age counts.
     at: Duration,
@@ -65,6 +68,9 @@ pub(crate) struct Oracle {
     by_content: HashMap<Vec<u8>, usize>,
     /// The order of the last message that each verifier has delivered, across its restarts.
     last: BTreeMap<(usize, StreamId, KeyId), u64>,
+    signed_counts: BTreeMap<(StreamId, KeyId), u64>,
+    /// By verifier and stream: the messages that were passed over, less those counted as missed.
+    uncounted: BTreeMap<(usize, StreamId), u64>,
     /// By verifier and message.
     pub(crate) deliveries: HashMap<(usize, usize), Duration>,
     leaves: Leaves,
@@ -127,7 +133,9 @@ impl Oracle {
             self.tally.signed += 1;
             let is_short = inline.is_some_and(|(_, claim)| claim.form == Form::TriLeafShort);
             let key = config.key.id();
-            let order = self.tally.signed;
+            let count = self.signed_counts.entry((stream, key)).or_default();
+            *count += 1;
+            let order = *count;
             let waited = now - message.arrived;
             let limit = config.queueing.map_or(ms(1000), |queueing| queueing.max_wait);
             assert!(waited <= limit + limit / 2000, "G5: a message is signed after {waited:?}");
@@ -156,6 +164,8 @@ impl Oracle {
 
         let last = self.last.insert((verifier, message.streams[0], signed.key), signed.order);
         assert!(last < Some(signed.order), "G4: message {number} is repeated or out of order");
+        let passed_over = last.map_or(0, |last| signed.order - last - 1);
+        *self.uncounted.entry((verifier, message.streams[0])).or_default() += passed_over;
 
         // No anchor is older than the run. It errs by the drift, and is allowed as much again.
         let tick = if signed.is_short { ms(250) } else { ms(0) };
@@ -165,5 +175,12 @@ impl Oracle {
 
         self.deliveries.insert((verifier, number), now);
         self.tally.delivered += 1;
+    }
+
+    /// Checks what a verifier counts as missed before the message that it has just delivered.
+    pub(crate) fn miss(&mut self, verifier: usize, stream: &StreamId, missed: u64) {
+        let uncounted = self.uncounted.entry((verifier, *stream)).or_default();
+        *uncounted = uncounted.checked_sub(missed).expect("G11: more are missed than were lost");
+        self.tally.missed += missed;
     }
 }

@@ -370,6 +370,9 @@ impl World {
                     }
                 }
                 Output::Record { frame, .. } => sent.push(frame.to_vec()),
+                Output::Verified(ref verified) => {
+                    self.oracle.miss(index, verified.message.stream(), verified.missed);
+                }
                 Output::Refused { reason, .. } => {
                     *self.oracle.tally.refused.entry(reason).or_default() += 1;
                 }

@@ -11,6 +11,7 @@
 //! | `statement` | what a proof signs |
 //! | `stamp` | the wire codes, and the fields of a proof's header that depend on them |
 //! | `position` | the order of proofs |
+//! | `tally` | how many proofs a gap between two positions stands for |
 //!
 //! A compact key with its tokens counts as a tree here: it is built ahead, and a proof spends a slot.
 //!
@@ -42,6 +43,7 @@ mod shape;
 mod stamp;
 mod statement;
 mod tables;
+mod tally;
 mod trees;
 
 use core::fmt;
@@ -53,6 +55,7 @@ pub use self::stamp::Form;
 pub(crate) use self::stamp::{Stamp, StampedTime};
 pub(crate) use self::statement::{ShortMessage, Statement};
 pub(crate) use self::tables::{TableMemory, TableOrder, Tables, widest_table_bytes};
+pub(crate) use self::tally::Tally;
 pub(crate) use self::trees::{GrowingTrees, Trees};
 
 /// The width of a Tri-leaf tree's hashes on the wire, in bytes.

@@ -24,6 +24,8 @@ pub(crate) struct Span {
     pub(super) end: Position,
     /// A short message signs no slot, and has 0 for it in both positions.
     pub(super) signs_slot: bool,
+    /// That of a short message, or 0. It only serves to count the proofs before it.
+    pub(super) sq_num_difference: u16,
 }
 
 impl Span {
@@ -59,11 +61,21 @@ mod tests {
     }
 
     fn digest(setup: u64, offset: u32, slot: u32) -> Span {
-        Span { start: at(setup, offset, slot), end: at(setup, offset, slot + 1), signs_slot: true }
+        Span {
+            start: at(setup, offset, slot),
+            end: at(setup, offset, slot + 1),
+            signs_slot: true,
+            sq_num_difference: 0,
+        }
     }
 
     fn short(setup: u64, offset: u32) -> Span {
-        Span { start: at(setup, offset, 0), end: at(setup, offset + 10, 0), signs_slot: false }
+        Span {
+            start: at(setup, offset, 0),
+            end: at(setup, offset + 10, 0),
+            signs_slot: false,
+            sq_num_difference: 0,
+        }
     }
 
     #[test]

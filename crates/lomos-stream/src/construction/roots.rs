@@ -76,18 +76,29 @@ impl Roots {
             start: at(offset, slot),
             end: at(offset, slot + 1),
             signs_slot: true,
+            sq_num_difference: 0,
         };
         let place_in_own_tree = u32::from_be_bytes(*proof.first_chunk()?);
         match (stamp, statement) {
             (Stamp::TriLeafShort { .. }, Statement::Short(short)) => {
                 let leaves = self.tri_leaf()?.verify(short.bits()?, proof).ok()?;
-                Some(Span { start: at(leaves.start, 0), end: at(leaves.end, 0), signs_slot: false })
+                Some(Span {
+                    start: at(leaves.start, 0),
+                    end: at(leaves.end, 0),
+                    signs_slot: false,
+                    sq_num_difference: short.sq_num_difference,
+                })
             }
             (Stamp::TriLeafDigest { slot, .. }, Statement::Digest { frame_hash, elapsed }) => {
                 let start = at(place_in_own_tree, slot);
                 let message = digest_message(frame_hash, *elapsed, start.place);
                 let leaves = self.tri_leaf()?.verify(&message, proof).ok()?;
-                Some(Span { start, end: at(leaves.end, slot), signs_slot: true })
+                Some(Span {
+                    start,
+                    end: at(leaves.end, slot),
+                    signs_slot: true,
+                    sq_num_difference: 0,
+                })
             }
             (Stamp::Winternitz { offset, .. }, Statement::Digest { frame_hash, elapsed }) => {
                 let start = at(offset, place_in_own_tree);

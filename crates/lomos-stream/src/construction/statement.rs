@@ -17,6 +17,7 @@ pub(crate) enum Statement {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ShortMessage {
     pub(crate) tick: u16,
+    pub(super) sq_num_difference: u16,
     bytes: [u8; 4],
     pub(super) bit_len: usize,
 }
@@ -32,7 +33,7 @@ impl ShortMessage {
         let bit_len = u32::from(tick_bits) + difference_bits;
         let value = u32::from(tick) << difference_bits | u32::from(sq_num_difference);
         let bytes = (value << (u32::BITS - bit_len)).to_be_bytes();
-        Some(Self { tick, bytes, bit_len: bit_len as usize })
+        Some(Self { tick, sq_num_difference, bytes, bit_len: bit_len as usize })
     }
 
     pub(super) fn bits(&self) -> Option<Bits<'_>> {

@@ -6,7 +6,6 @@ use super::publications::Publications;
 use super::shared::Context;
 use crate::arrival::Arrival;
 use crate::datagrams::Datagrams;
-use crate::status::Event;
 use crate::{Class, Instant, Reason, Sink};
 
 /// The IP packets that are being put together. A proof is of a whole packet.
@@ -30,8 +29,11 @@ impl Intake {
             (Ok(Frame::Message(message)), _) => {
                 receive_message(&message, arrival, lateness, publications, context);
             }
+            (Ok(Frame::Other | Frame::Record(_)), Some(reason)) => {
+                arrival.refuse(None, reason, false, context.sink);
+            }
             // What cannot be read here may still be a trip to a device that has no bridge.
-            (_, Some(reason)) => arrival.refuse(None, reason, false, context.sink),
+            (_, Some(reason)) => context.refuse(None, None, arrival, reason, false),
             (Ok(Frame::IpFragment(fragment)), None) if !arrival.is_reassembled() => {
                 match self.datagrams.add(&fragment, arrival, context.now) {
                     Some(packet) if packet.is_whole() => {
@@ -75,8 +77,8 @@ fn receive_message(
             publication.handle_message(message, arrival, lateness, context);
         }),
         (Ok(None), None) => {
-            context.count(None, Event::Passed);
             arrival.forward(Class::of(stream.kind()), context.sink);
+            context.pass(None, message, false);
         }
         (Ok(None), Some(reason)) | (Err(reason), _) => {
             context.refuse(Some(stream), None, arrival, reason, false);

@@ -5,7 +5,7 @@
 //!
 //! Off that path, `supply` says when a stream needs a setup and announces it, `sizer` and `baseline`
 //! say what it should be like, `builds` orders it, and a `job` makes it. `answers` has the
-//! verifiers' challenges.
+//! verifiers' challenges, and `sequence` counts the gaps in the device's counters.
 
 mod answers;
 mod baseline;
@@ -16,6 +16,7 @@ mod job;
 mod placement;
 mod publication;
 mod publications;
+mod sequence;
 mod shared;
 mod sign;
 mod sizer;

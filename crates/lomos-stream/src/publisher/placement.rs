@@ -3,6 +3,7 @@
 use lomos_goose::Message;
 
 use super::form::Unsigned;
+use crate::arrival::Arrival;
 use crate::codec::Writer;
 use crate::construction::{Stamp, Statement};
 use crate::wire::{self, DetachedProof, MAX_INLINE_HEADER, Proof};
@@ -35,27 +36,27 @@ pub(super) fn write_header(
     Some(())
 }
 
-/// Sends a frame and its `proof`, header included. Gives `None`, having sent nothing, if the
-/// extended frame does not fit in `buffer`.
-pub(super) fn send(
-    frame: &Unsigned<'_>,
+/// Sends a frame and its `proof`, header included, and returns the frame as it has left. Gives
+/// `None`, having sent nothing, if the extended frame does not fit in `buffer`.
+pub(super) fn send<'a>(
+    frame: &Unsigned<'a>,
     proof: &[u8],
     is_detached: bool,
     network: &Network,
-    buffer: &mut [u8],
+    buffer: &'a mut [u8],
     sink: &mut Sink<'_>,
-) -> Option<()> {
+) -> Option<Arrival<'a>> {
     let Unsigned { message, arrival, .. } = *frame;
     let class = Class::of(message.stream().kind());
-    if is_detached {
+    let sent = if is_detached {
         let mtu = network.mtu_for(message.stream());
         wire::send(proof, &message.route(), mtu, buffer, &mut |frame| {
             sink(Output::Record { frame, class, is_proof: true })
         });
-        arrival.forward(class, sink);
+        arrival
     } else {
-        let frame = message.add_extension(proof, buffer).ok()?;
-        sink(Output::Forward { frame, tag: arrival.tag, class, deadline: None });
-    }
-    Some(())
+        Arrival::new(message.add_extension(proof, buffer).ok()?, arrival.tag, arrival.at)
+    };
+    sent.forward(class, sink);
+    Some(sent)
 }

@@ -3,6 +3,7 @@
 use lomos_goose::{Destination, Route, StreamId};
 
 use super::baseline::BaselineTracker;
+use super::sequence::Sequence;
 use super::shared::{Context, Shared};
 use super::sizer::Sizer;
 use super::supply::Supply;
@@ -28,6 +29,8 @@ pub(super) struct Publication {
     /// Frames that wait for a tree.
     pub(super) waiting: HeldQueue<()>,
     pub(super) history: History,
+    /// The counters of the device's last message.
+    pub(super) sequence: Option<Sequence>,
     pub(super) last_answer: Option<Instant>,
     /// What the next setup reveals.
     pub(super) ticket: Ticket,
@@ -67,6 +70,7 @@ impl Publication {
             baselines: BaselineTracker::default(),
             waiting: HeldQueue::default(),
             history: History::default(),
+            sequence: None,
             last_answer: None,
             ticket: Ticket(shared.random.bytes()),
             pending_build: None,
@@ -189,7 +193,9 @@ impl Publication {
             counts: self.history.counts.clone(),
             last_signed: self.history.last_proved,
             last_st_num: self.history.last_st_num,
+            time_allowed_to_live: self.history.time_allowed_to_live,
             last_refusal: self.history.last_refusal,
+            last_gap: self.history.last_gap,
             spares: self.supply.setups.len().saturating_sub(1),
             tree_bytes: self.supply.ready_bytes() + self.supply.spent_bytes(),
             waiting: self.waiting.len(),

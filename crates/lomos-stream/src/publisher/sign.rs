@@ -7,6 +7,7 @@ use lomos_goose::{Frame, Message};
 use super::form::{self, Unsigned};
 use super::placement;
 use super::publication::Publication;
+use super::sequence::Sequence;
 use super::shared::Context;
 use super::supply::ReadySetup;
 use crate::arrival::Arrival;
@@ -15,7 +16,7 @@ use crate::construction::Statement;
 use crate::held::HeldFrame;
 use crate::status::Event;
 use crate::wire::Baseline;
-use crate::{Claim, Class, Form, Instant, Reason};
+use crate::{Claim, Class, Form, Instant, Output, Reason, Verified};
 
 impl Publication {
     /// Takes a message from the device. `lateness` is why it is too late already, if it is.
@@ -26,6 +27,12 @@ impl Publication {
         lateness: Option<Reason>,
         context: &mut Context<'_, '_>,
     ) {
+        if let Some(sequence) = Sequence::of(message)
+            && let Some(earlier) = self.sequence.replace(sequence)
+        {
+            context.count_missed(&mut self.history, sequence.missed_since(earlier), message);
+        }
+
         // A frame from before this run may have lain in a queue through a suspend, unseen by the clock.
         let is_from_before = arrival.at < context.shared.started && arrival.at < context.now;
         if let Some(reason) = lateness.or(is_from_before.then_some(Reason::TooOld)) {
@@ -118,7 +125,9 @@ impl Publication {
         let Claim { form, detached, .. } = claim?;
 
         let st_num = frame.message.st_num();
-        context.count(Some(&mut self.history), Event::Proved { form, detached, st_num });
+        let delay = now - frame.arrival.at;
+        context.count(Some(&mut self.history), Event::Proved { form, detached, st_num, delay });
+        self.history.note_forwarded(frame.message, now);
         Some(form)
     }
 }
@@ -143,14 +152,21 @@ fn prove_and_send(
     let mut writer = Writer::new(&mut shared.proof_buffer);
     placement::write_header(frame.message, &claim, stamp, statement, &mut writer)?;
     writer.fill(|out| setup.trees_mut().prove(statement, out))?;
+    let proof = writer.done();
     let network = &shared.config.network;
-    placement::send(
-        frame,
-        writer.done(),
-        is_detached,
-        network,
-        &mut shared.frame_buffer,
-        context.sink,
-    )?;
+    let buffer = &mut shared.frame_buffer;
+    let sent = placement::send(frame, proof, is_detached, network, buffer, context.sink)?;
+
+    if shared.config.keep_evidence && Class::of(frame.message.stream().kind()) == Class::Trip {
+        (context.sink)(Output::Signed(Verified {
+            message: frame.message,
+            claim,
+            tag: sent.tag,
+            signed_at: None,
+            missed: 0,
+            arrival: sent,
+            records: [setup.record(), if is_detached { proof } else { &[] }],
+        }));
+    }
     Some(claim)
 }

@@ -57,6 +57,10 @@ impl ReadySetup {
         &self.signed.trees
     }
 
+    pub(super) fn record(&self) -> &[u8] {
+        &self.signed.record
+    }
+
     pub(super) fn trees_mut(&mut self) -> &mut Trees {
         &mut self.signed.trees
     }

@@ -42,7 +42,7 @@ impl Subscriptions {
         incoming: &mut Incoming<'_>,
         context: &mut Context<'_, '_>,
     ) {
-        let subscription =
+        let mut subscription =
             opened.and_then(|index| self.table.get_mut(index).ok_or(Reason::Unlisted));
         let config = &context.shared.config;
         let own_mode = match &subscription {
@@ -51,12 +51,15 @@ impl Subscriptions {
         };
         let mode = incoming.strictest_mode(own_mode, config);
         // Monitoring must not delay a frame, so the device gets it before any check.
-        if mode != Mode::Enforce {
+        if mode != Mode::Enforce && !incoming.forwarded {
             incoming.forward(None, context.sink);
+            if let Ok(subscription) = &mut subscription {
+                subscription.history.note_forwarded(incoming.wire, context.now);
+            }
         }
         match subscription {
             _ if mode == Mode::Pass => {
-                context.count(subscription.ok().map(|it| &mut it.history), Event::Passed);
+                context.pass(subscription.ok().map(|it| &mut it.history), incoming.wire, false);
             }
             Ok(subscription) => subscription.judge_message(incoming, context),
             Err(reason) => {
@@ -161,7 +164,7 @@ impl Subscription {
                 if self.is_under_test(incoming.wire, context.now) =>
             {
                 incoming.forward(None, context.sink);
-                context.count(Some(&mut self.history), Event::Passed);
+                context.pass(Some(&mut self.history), incoming.wire, true);
             }
             Verdict::Hold(missing, reason) => {
                 let hold = Hold::Message { missing, reason, forwarded: incoming.forwarded };
@@ -210,7 +213,9 @@ impl Subscription {
         route: impl FnOnce() -> Route,
         context: &mut Context<'_, '_>,
     ) -> Verdict {
-        self.open_peer(proof.claim.key, context.shared);
+        if self.open_peer(proof.claim.key, context.shared).is_none() {
+            self.untrusted_key = Some((proof.claim.key, context.now));
+        }
         let mut memo = core::mem::take(&mut self.memo);
         let verdict = self.judge_with(&mut memo, subject, Ok(Evidence::Unchecked(proof)), context);
         self.memo = memo;
@@ -315,9 +320,13 @@ impl Subscription {
         let message = incoming.published();
         self.route = Some(message.route());
         self.recent.note_delivery(proved, now);
-        let event =
-            Event::Proved { form: claim.form, detached: claim.detached, st_num: message.st_num() };
+        let delay = (now - incoming.arrival.at).saturating_add(incoming.waited);
+        let st_num = message.st_num();
+        let event = Event::Proved { form: claim.form, detached: claim.detached, st_num, delay };
         context.count(Some(&mut self.history), event);
+        self.history.note_forwarded(message, now);
+        let missed = run.count_missed_before(proved);
+        context.count_missed(&mut self.history, missed, message);
         let setup_record = run.setup(claim.setup).map(|setup| &setup.record[..]);
         let proof_record = stored.as_ref().map(|stored| &stored.record[..]);
         (context.sink)(Output::Verified(Verified {
@@ -325,6 +334,7 @@ impl Subscription {
             claim,
             tag: incoming.arrival.tag,
             signed_at: proved.signed_at,
+            missed,
             arrival: incoming.arrival,
             records: [setup_record.unwrap_or_default(), proof_record.unwrap_or_default()],
         }));

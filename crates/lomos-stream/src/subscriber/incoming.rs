@@ -1,6 +1,7 @@
 //! A message from the network, as it came and as its device would receive it.
 
 use alloc::vec::Vec;
+use core::time::Duration;
 
 use lomos_goose::{Frame, Message, Ports, StreamId};
 
@@ -15,6 +16,8 @@ pub(super) struct Incoming<'a> {
     pub(super) arrival: Arrival<'a>,
     /// Whether the device has it already, as in monitor mode.
     pub(super) forwarded: bool,
+    /// Its time in the caller's queue, if it has come straight from there.
+    pub(super) waited: Duration,
 }
 
 impl<'a> Incoming<'a> {
@@ -36,7 +39,7 @@ impl<'a> Incoming<'a> {
                 _ => return None,
             }
         }
-        Some(Self { wire, restored, arrival, forwarded: false })
+        Some(Self { wire, restored, arrival, forwarded: false, waited: Duration::ZERO })
     }
 
     pub(super) fn stream(&self) -> &'a StreamId {

@@ -44,13 +44,15 @@ impl Intake {
         let lateness = config.wait_limits().lateness(Class::of_frame(&frame), waited);
         match (frame, lateness) {
             (Ok(Frame::Message(message)), _) => {
-                self.receive_message(&message, arrival, lateness, subscriptions, context);
+                self.receive_message(&message, arrival, waited, lateness, subscriptions, context);
             }
             (Ok(Frame::Record(record)), _) => {
                 arrival.consume(context.sink);
                 self.receive_record(&record, arrival, waited, subscriptions, context);
             }
-            (_, Some(reason)) => arrival.refuse(None, reason, false, context.sink),
+            (Ok(Frame::Other), Some(reason)) => arrival.refuse(None, reason, false, context.sink),
+            // It may be a message, or a part of one.
+            (_, Some(reason)) => context.refuse(None, None, arrival, reason, false),
             // A device would put fragments together, so they must not pass one by one.
             (Ok(Frame::IpFragment(fragment)), None) if !arrival.is_reassembled() => {
                 match self.datagrams.add(&fragment, arrival, context.now) {
@@ -72,12 +74,13 @@ impl Intake {
         &mut self,
         wire: &Message<'_>,
         arrival: Arrival<'_>,
+        waited: Duration,
         lateness: Option<Reason>,
         subscriptions: &mut Subscriptions,
         context: &mut Context<'_, '_>,
     ) {
         // It has not waited too long in the caller's queue. Hashing a backlog would only lengthen it.
-        if drop_if_late(wire, arrival, lateness, subscriptions, context) {
+        if drop_if_late(wire, arrival, waited, lateness, subscriptions, context) {
             return;
         }
 
@@ -86,6 +89,7 @@ impl Intake {
         let Some(mut incoming) = Incoming::restore(wire, arrival, ports, &mut self.restored) else {
             return refuse_unreadable(arrival, Reason::Malformed, context);
         };
+        incoming.waited = waited;
 
         // Some key is listed for its stream. An attacker could otherwise use a name that is not.
         match subscriptions.open(wire.stream(), context) {
@@ -171,6 +175,7 @@ fn receive_whole_record(
 fn drop_if_late(
     message: &Message<'_>,
     arrival: Arrival<'_>,
+    waited: Duration,
     lateness: Option<Reason>,
     subscriptions: &mut Subscriptions,
     context: &mut Context<'_, '_>,
@@ -179,6 +184,7 @@ fn drop_if_late(
     if lateness.is_none() && has_inline_proof {
         return false;
     }
+    let arrival = Arrival { at: arrival.at.earlier_by(waited), ..arrival };
     let stream = message.stream();
     let Some(subscription) = subscriptions.table.find_mut(stream) else {
         // If it would be refused as another device's stream in any case, it is no loss.

@@ -31,6 +31,10 @@ impl Subscriptions {
             Some(peer) if peer.key.algorithm != algorithm => Err(Reason::BadSignature),
             Some(peer) => peer.request_setup_check(record, &setup, route, context),
         };
+        match outcome {
+            Err(Reason::UntrustedKey) => subscription.untrusted_key = Some((key, context.now)),
+            _ => subscription.signer_heard = Some(context.now),
+        }
         if outcome.is_err() {
             context.count(Some(&mut subscription.history), Event::BadRecord);
         }

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use lomos_core::CompactRoot;
 
 use super::judge::{Progress, Proved, RunFacts, SetupFacts, Timing};
-use crate::construction::{Roots, Tables};
+use crate::construction::{Roots, Tables, Tally};
 use crate::wire::{MAX_SETUPS, RunId, SetupContext};
 use crate::{Freshness, Instant};
 
@@ -30,6 +30,7 @@ pub(super) struct Run {
     pub(super) id: RunId,
     pub(super) progress: Progress,
     pub(super) last_delivery: Option<Instant>,
+    pub(super) tally: Tally,
     /// By rising number, except in forensic mode, where they are in the order of arrival.
     setups: Vec<AcceptedSetup>,
     /// By rising position.
@@ -42,6 +43,7 @@ impl Run {
             id,
             progress: Progress::default(),
             last_delivery: None,
+            tally: Tally::default(),
             setups: Vec::new(),
             stored: Vec::with_capacity(4),
         }
@@ -178,6 +180,15 @@ impl Run {
             self.stored.retain(|stored| !stored.proved.span.is_behind(mark));
         }
         own
+    }
+
+    /// How many frames were signed between the last delivered one and this one, at least.
+    pub(super) fn count_missed_before(&mut self, proved: &Proved) -> u64 {
+        let setup = self.setups.iter().find(|setup| setup.context.number == proved.claim.setup);
+        // With no mark, as in forensic mode, frames come in any order.
+        let Some(setup) = setup.filter(|_| self.progress.mark().is_some()) else { return 0 };
+        let tick_bits = setup.context.ticks.map_or(0, |ticks| ticks.bits);
+        self.tally.advance(&proved.span, &setup.roots, tick_bits)
     }
 }
 

@@ -12,7 +12,7 @@ use super::peer::Peer;
 use super::run::Run;
 use super::shared::{Context, Shared};
 use crate::arrival::Arrival;
-use crate::construction::Memo;
+use crate::construction::{Memo, Tally};
 use crate::held::HeldFrame;
 use crate::status::History;
 use crate::table::StreamIndex;
@@ -52,6 +52,8 @@ pub(super) struct Subscription {
     pub(super) spare_record: Vec<u8>,
     pub(super) history: History,
     pub(super) last_record: Option<Instant>,
+    pub(super) signer_heard: Option<Instant>,
+    pub(super) untrusted_key: Option<(KeyId, Instant)>,
     pub(super) test_mode_until: Option<Instant>,
     is_anchor_overdue: bool,
 }
@@ -73,6 +75,8 @@ impl Subscription {
             spare_record: Vec::new(),
             history: History::default(),
             last_record: None,
+            signer_heard: None,
+            untrusted_key: None,
             test_mode_until: None,
             is_anchor_overdue: false,
         };
@@ -86,6 +90,12 @@ impl Subscription {
         self.is_listed = config.streams.contains_key(&self.stream);
         // The judge takes every peer's key as listed, so a revoked key's peer must go at once.
         self.peers.retain(|peer| trust.key(peer.key.id()).is_some());
+        self.untrusted_key.take_if(|(key, _)| trust.key(*key).is_some());
+        // Frames that pass unchecked leave a gap in the positions, and are not missing.
+        if self.mode == Mode::Pass {
+            let runs = self.peers.iter_mut().flat_map(|peer| &mut peer.runs);
+            runs.for_each(|run| run.tally = Tally::default());
+        }
         if self.history.last_proved.is_none()
             && let Destination::Mac(mac) = self.stream.destination()
         {
@@ -252,7 +262,12 @@ impl Subscription {
             counts: self.history.counts.clone(),
             last_verified: self.history.last_proved,
             last_st_num: self.history.last_st_num,
+            last_delivered: self.history.last_forwarded,
+            time_allowed_to_live: self.history.time_allowed_to_live,
             last_refusal: self.history.last_refusal,
+            last_gap: self.history.last_gap,
+            untrusted_key: self.untrusted_key,
+            signer_heard: self.signer_heard,
             key: active.map(|(peer, _)| peer.key.id()),
             anchored: active.and_then(|(_, run)| run.progress.anchor).map(|anchor| anchor.ours),
             spares: active.map_or(0, |(_, run)| run.spare_setups()),
