@@ -40,6 +40,11 @@ vlan = 10
 priority = 4
 construction = "tri-leaf"
 placement = "detached"
+idle = true
+
+[log]
+syslog = "tcp://[2001:db8::5]:601"
+facility = "local3"
 "#;
 
 fn seeds() -> Vec<Vec<u8>> {

@@ -34,6 +34,7 @@ pub fn check(frame: &[u8]) {
         let route = match &parsed {
             Frame::Message(message) => {
                 assert_eq!(class, Class::of(message.stream().kind()));
+                _ = (message.time_allowed_to_live(), message.all_data(), message.smp_cnt());
                 check_message(message, one, other);
                 message.route()
             }

@@ -104,6 +104,7 @@ fn stage(
         (source("packaging/lomos.sysusers"), "usr/lib/sysusers.d/lomos.conf"),
         (source("docs"), "usr/share/doc/lomos/docs"),
         (source("LICENSE"), "usr/share/doc/lomos/LICENSE"),
+        (source("packaging/monitoring"), "usr/share/lomos/monitoring"),
         (source("tools/wireshark/lomos.lua"), "usr/share/lomos/lomos.lua"),
     ] {
         let (folder, _) = to.rsplit_once('/').unwrap_or_default();

@@ -129,7 +129,8 @@ fn write_stream(f: &mut Formatter<'_>, section: &str, stream: &Stream) -> fmt::R
     numbers.iter().try_for_each(|(key, number)| match number {
         Some(number) => writeln!(f, "{key} = {number}"),
         None => Ok(()),
-    })
+    })?;
+    if stream.is_idle { writeln!(f, "idle = true") } else { Ok(()) }
 }
 
 /// Whether `c` shows as itself in an editor or terminal.

@@ -32,6 +32,11 @@ impl<'a> Files<'a> {
         Self { directory, public: HashMap::new(), by_id: HashMap::new() }
     }
 
+    /// The folder that holds the configuration, with no link in its path.
+    pub fn folder(&self) -> Option<PathBuf> {
+        self.directory.join(".").canonicalize().ok()
+    }
+
     pub fn path(&self, value: Value<'_>) -> Option<PathBuf> {
         match value.string()? {
             text if text.contains("PRIVATE KEY") => {

@@ -13,6 +13,7 @@ mod keys;
 pub mod limits;
 mod load;
 mod model;
+mod reporting;
 mod settings;
 mod streams;
 mod table;
@@ -25,7 +26,9 @@ pub use finding::{Finding, Severity};
 pub use keys::OwnKey;
 pub use load::{Checked, Error, check};
 pub use lomos_stream::{Construction, Mode, Placement};
-pub use model::{Config, Journal, Ports, Published, Realtime, Stream, Subscribed, TrustedKey, Udp};
+pub use model::{
+    Config, Journal, Ports, Published, Realtime, Stream, Subscribed, Syslog, TrustedKey, Udp,
+};
 pub use settings::shed_after;
 
 /// The version of the format.

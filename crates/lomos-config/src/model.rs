@@ -43,6 +43,8 @@ pub struct Config {
     pub metrics: Option<SocketAddr>,
     /// The journal of state changes, if one is kept.
     pub journal: Option<Journal>,
+    /// Where events go beside the log, if anywhere.
+    pub syslog: Option<Syslog>,
     /// Scheduling and memory.
     pub realtime: Realtime,
 }
@@ -67,6 +69,7 @@ impl Config {
             control_socket: crate::DEFAULT_CONTROL_SOCKET.into(),
             metrics: None,
             journal: None,
+            syslog: None,
             realtime: Realtime::default(),
         }
     }
@@ -121,11 +124,21 @@ pub struct Stream {
     pub rate: Option<f64>,
     /// The bytes in an unsigned frame.
     pub frame_size: Option<u16>,
+    /// Whether it may be silent with no alarm.
+    pub is_idle: bool,
 }
 
 impl From<StreamId> for Stream {
     fn from(id: StreamId) -> Self {
-        Self { id, label: None, vlan: None, priority: None, rate: None, frame_size: None }
+        Self {
+            id,
+            label: None,
+            vlan: None,
+            priority: None,
+            rate: None,
+            frame_size: None,
+            is_idle: false,
+        }
     }
 }
 
@@ -202,6 +215,19 @@ pub struct Journal {
     pub path: PathBuf,
     /// The most bytes that it may take.
     pub max_size: u64,
+}
+
+/// A syslog server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Syslog {
+    /// Its name or IP address.
+    pub host: String,
+    /// Its port.
+    pub port: u16,
+    /// Whether it is reached by TCP, and not by UDP.
+    pub is_tcp: bool,
+    /// The number of the facility, as in RFC 5424.
+    pub facility: u8,
 }
 
 /// Scheduling and memory for the frame path.

@@ -1,6 +1,6 @@
-//! Every setting but the streams.
+//! Every setting but those of `streams` and `reporting`.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use lomos_stream::limits::MAX_DELAY;
 use crate::keys::Files;
 use crate::limits::{BRIDGE_MTU, max_delay_advice};
 use crate::table::{Table, Value};
-use crate::{Config, Journal, Mode, OwnKey, Ports, Realtime, Udp, units};
+use crate::{Config, Mode, OwnKey, Ports, Realtime, Udp, reporting, units};
 
 /// What may stand at the top of the file.
 pub(crate) const TOP: &[&str] = &[
@@ -29,10 +29,10 @@ pub(crate) const TOP: &[&str] = &[
     "control",
     "metrics",
     "journal",
+    "log",
     "realtime",
 ];
 
-const METRICS_PORT: u16 = 9850;
 const MAX_EXTRA_PORTS: usize = 62;
 /// The room in `sockaddr_un`.
 const MAX_SOCKET_PATH: usize = 107;
@@ -90,8 +90,9 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, own_key: OwnKey) -> 
             value.refuse::<()>(format!("a socket's path has at most {MAX_SOCKET_PATH} bytes"));
         }
     }
-    config.metrics = metrics(&section("metrics", &["enabled", "listen"]));
-    config.journal = journal(&section("journal", &["path", "max-size"]), files);
+    config.metrics = reporting::metrics(&section("metrics", &["enabled", "listen"]));
+    config.journal = reporting::journal(&section("journal", &["path", "max-size"]), files, own_key);
+    config.syslog = reporting::syslog(&section("log", &["syslog", "facility"]));
     config.realtime = realtime(&section("realtime", &["priority", "cpu", "lock-memory", "poll"]));
     config
 }
@@ -199,37 +200,4 @@ fn udp(table: &Table<'_>, defaults: Udp, mtu: u16) -> Udp {
         path_mtu: table.integer("path-mtu", *BRIDGE_MTU.start()..=mtu).unwrap_or(defaults.path_mtu),
         source_address: table.get("source-address").and_then(|value| value.parse(source)),
     }
-}
-
-fn metrics(table: &Table<'_>) -> Option<SocketAddr> {
-    let loopback = |port| SocketAddr::from((Ipv4Addr::LOCALHOST, port));
-    let address = |text: &str| {
-        let port = text.trim_start_matches("localhost").trim_start_matches(':');
-        (text.parse().ok())
-            .or_else(|| text.parse().ok().map(|ip| SocketAddr::new(ip, METRICS_PORT)))
-            .or_else(|| port.parse().ok().map(loopback))
-            .ok_or_else(|| {
-                format!("write a port or an address, such as \"127.0.0.1:{METRICS_PORT}\"")
-            })
-    };
-    let listen = table.get("listen").and_then(|value| Some((value, value.parse(address)?)));
-    if !table.flag("enabled").unwrap_or(table.exists()) {
-        return None;
-    }
-    let Some((value, address)) = listen else { return Some(loopback(METRICS_PORT)) };
-    if !address.ip().is_loopback() {
-        value.warn("metrics have no password, and anyone who can reach this address can read them");
-    }
-    Some(address)
-}
-
-fn journal(table: &Table<'_>, files: &Files<'_>) -> Option<Journal> {
-    let size = |text: &str| match units::size(text)? {
-        size @ 64_000.. => Ok(size),
-        _ => Err("the journal needs at least 64kB".to_owned()),
-    };
-    let max_size = table.get("max-size").and_then(|value| value.parse(size)).unwrap_or(64_000_000);
-    let value =
-        table.exists().then(|| table.require("path", "\"/var/lib/lomos/journal.pcap\""))??;
-    Some(Journal { path: files.path(value)?, max_size })
 }

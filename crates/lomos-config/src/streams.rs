@@ -23,6 +23,7 @@ const COMMON: &[&str] = &[
     "priority",
     "rate",
     "frame-size",
+    "idle",
     "construction",
 ];
 
@@ -133,6 +134,7 @@ fn stream(table: &Table<'_>) -> Option<Stream> {
         priority: table.integer("priority", 0..=7),
         rate: table.get("rate").and_then(|value| value.parse(rate)),
         frame_size: table.integer("frame-size", 14..=u16::MAX),
+        is_idle: table.flag("idle").unwrap_or(false),
         id: identity(table)?,
     })
 }

@@ -46,6 +46,8 @@ enum Command {
     #[cfg(target_os = "linux")]
     Status(commands::status::Args),
     #[cfg(target_os = "linux")]
+    Watch(commands::watch::Args),
+    #[cfg(target_os = "linux")]
     TestMode(commands::test_mode::Args),
     Scl(commands::scl::Args),
     Speed(commands::speed::Args),
@@ -65,6 +67,8 @@ impl Command {
             Self::Bridge(args) => commands::bridge::run(args),
             #[cfg(target_os = "linux")]
             Self::Status(args) => commands::status::run(args),
+            #[cfg(target_os = "linux")]
+            Self::Watch(args) => commands::watch::run(args),
             #[cfg(target_os = "linux")]
             Self::TestMode(args) => commands::test_mode::run(args),
             Self::Check(args) => commands::check::run(args),

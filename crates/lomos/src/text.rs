@@ -28,6 +28,15 @@ pub fn count(n: u64, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
+/// The message that follows a gap, by its counters: "stNum 3 sqNum 7", "smpCnt 13".
+pub fn place_of_gap(st_num: Option<u64>, sq_num: Option<u64>, smp_cnt: Option<u16>) -> String {
+    match (st_num.zip(sq_num), smp_cnt) {
+        (Some((st_num, sq_num)), _) => format!("stNum {st_num} sqNum {sq_num}"),
+        (None, Some(smp_cnt)) => format!("smpCnt {smp_cnt}"),
+        (None, None) => "a message".into(),
+    }
+}
+
 /// A time since 1970, as in "2024-05-01T12:00:00.000Z".
 #[cfg(target_os = "linux")]
 pub fn utc(time: std::time::Duration) -> String {

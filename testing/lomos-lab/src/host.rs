@@ -2,7 +2,8 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
+use std::net::TcpStream;
 use std::os::fd::AsFd;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -87,6 +88,13 @@ impl Host {
         command
     }
 
+    /// What a bridge here answers at `/metrics` of this address, without the HTTP header.
+    pub fn metrics(&self, address: &str) -> io::Result<String> {
+        let mut client = self.inside(|| TcpStream::connect(address))?;
+        client.write_all(b"GET /metrics HTTP/1.1\r\n\r\n")?;
+        Ok(io::read_to_string(client)?.split_once("\r\n\r\n").unwrap().1.into())
+    }
+
     /// Runs `act` on a thread in this namespace. Sockets that it opens stay here.
     pub fn inside<T: Send>(&self, act: impl FnOnce() -> T + Send) -> T {
         let namespace = File::open(format!("/run/netns/{}", self.name)).unwrap();
@@ -128,6 +136,18 @@ impl Switch {
             .host
             .ip(&format!("link show {port}"))
             .contains("state UP")));
+    }
+
+    /// Makes the switch lose one in `one_in` of the frames with this EtherType that the first host
+    /// sends, or none. It needs nftables.
+    pub fn lose(&self, ether_type: u16, one_in: Option<u32>) {
+        self.host.run("nft", "flush ruleset");
+        if let Some(one_in) = one_in {
+            let hook = "type filter hook ingress device port0 priority 0";
+            let rule = format!("ether type {ether_type} numgen inc mod {one_in} == 0 drop");
+            self.host
+                .run("nft", &format!("table netdev loss {{ chain loss {{ {hook}; {rule}; }}; }}"));
+        }
     }
 
     /// A new host with `eth0` on this switch.

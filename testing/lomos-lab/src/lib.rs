@@ -8,6 +8,7 @@ mod bridge;
 mod flood;
 mod host;
 mod ptp;
+mod rsyslog;
 mod tap;
 
 use std::fs;
@@ -21,6 +22,7 @@ pub use flood::Forger;
 pub use host::{Host, Switch};
 use lomos_goose::StreamId;
 pub use ptp::Ptp4l;
+pub use rsyslog::Rsyslog;
 pub use tap::{Tap, pace};
 use tempfile::TempDir;
 

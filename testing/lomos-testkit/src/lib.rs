@@ -65,6 +65,16 @@ pub fn skip(reason: &str) {
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
+/// A page of the manual, such as `operation.md`.
+///
+/// # Panics
+///
+/// If it cannot be read.
+pub fn manual(page: &str) -> String {
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
+    fs::read_to_string(docs.join(page)).expect("the manual is readable")
+}
+
 /// The directory of the checked-in test vectors.
 pub fn vectors_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../vectors")

@@ -19,14 +19,15 @@ fn streams() -> impl Strategy<Value = Stream> {
         prop::option::of(0..8u8),
         prop::option::of(0.001..1e5),
         prop::option::of(60..1500u16),
+        any::<bool>(),
     );
     (identity, details).prop_map(|((kind, mac, ip, appid, name), details)| {
         let destination =
             if kind.is_routed() { Destination::Ip(ip) } else { Destination::Mac(mac) };
         let name = if kind == Kind::Synchrophasor { &[][..] } else { &name };
         let id = StreamId::new(kind, destination, appid, name).unwrap();
-        let (label, vlan, priority, rate, frame_size) = details;
-        Stream { id, label, vlan, priority, rate, frame_size }
+        let (label, vlan, priority, rate, frame_size, is_idle) = details;
+        Stream { id, label, vlan, priority, rate, frame_size, is_idle }
     })
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use lomos_link::Interface;
 
 use super::discipline;
-use super::log::Log;
+use super::log::{Kind, Log};
 use super::outputs::Side;
 use crate::report;
 
@@ -41,8 +41,12 @@ fn without_room(mtu: usize) -> usize {
 pub(super) fn prepare(interface: &Interface, side: Side, network_mtu: u16, log: &Log) {
     let name = interface.name();
     let report = |goal: &str, outcome: io::Result<Option<String>>| match outcome {
-        Ok(change) => change.into_iter().for_each(|change| log.line(format!("{name}: {change}"))),
-        Err(error) => log.line(format!("warning: cannot {goal} on {name}: {error}")),
+        Ok(change) => change
+            .into_iter()
+            .for_each(|change| log.say(Kind::PortChanged, format!("{name}: {change}"))),
+        Err(error) => {
+            log.say(Kind::PortWarning, format!("warning: cannot {goal} on {name}: {error}"))
+        }
     };
     report(
         "make room for PRP trailers and outer tags",
@@ -62,10 +66,14 @@ pub(super) fn prepare_queue(interface: &Interface, may_change: bool, log: &Log) 
     let name = interface.name();
     match discipline::respect_priority(name, may_change) {
         Ok(None) => {}
-        Ok(Some(old)) => {
-            log.line(format!("{name}: replaced the queue discipline {old} with pfifo_fast"))
-        }
-        Err(error) => log.line(format!("warning: cannot put trips first on {name}: {error:#}")),
+        Ok(Some(old)) => log.say(
+            Kind::PortChanged,
+            format!("{name}: replaced the queue discipline {old} with pfifo_fast"),
+        ),
+        Err(error) => log.say(
+            Kind::PortWarning,
+            format!("warning: cannot put trips first on {name}: {error:#}"),
+        ),
     }
 }
 

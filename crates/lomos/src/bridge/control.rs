@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::remote::Remote;
+use super::test_modes::User;
 use super::threads::spawn;
 
 const VERSION: u32 = 1;
@@ -27,7 +28,13 @@ pub enum Request {
     /// Answered with a [`Status`](super::status::Status).
     Status,
     /// Answered with the stream's full identity.
-    TestMode { stream: String, duration: Duration },
+    TestMode {
+        stream: String,
+        duration: Duration,
+        /// For the log. Release 0.1 neither sends nor reads it.
+        #[serde(default)]
+        user: Option<String>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -111,22 +118,26 @@ fn attend(mut client: &UnixStream, remote: &Remote) -> Result<()> {
     client.set_write_timeout(Some(Duration::from_secs(2)))?;
     let mut line = String::new();
     BufReader::new(client.take(MAX_REQUEST)).read_line(&mut line)?;
-    let answer = answer(&line, remote).map_err(|error| format!("{error:#}"));
+    let uid = rustix::net::sockopt::socket_peercred(client)?.uid.as_raw();
+    let answer = answer(&line, uid, remote).map_err(|error| format!("{error:#}"));
     Ok(client.write_all(&serde_json::to_vec(&answer)?)?)
 }
 
-fn answer(line: &str, remote: &Remote) -> Result<serde_json::Value> {
+fn answer(line: &str, uid: u32, remote: &Remote) -> Result<serde_json::Value> {
     let envelope = serde_json::from_str::<Envelope<Request>>(line)
         .ok()
         .filter(|envelope| envelope.version == VERSION);
     match envelope.context("the bridge does not know this request; is it another release?")?.request
     {
         Request::Status => Ok(serde_json::to_value(remote.status()?)?),
-        Request::TestMode { stream, duration } => {
+        Request::TestMode { stream, duration, user } => {
+            let duration = duration.min(MAX_TEST_MODE);
             let stream = find(&stream, remote)?;
-            if !remote.call(move |engine| engine.test_mode(&stream, duration.min(MAX_TEST_MODE)))? {
+            if !remote.call(move |engine| engine.test_mode(&stream, duration))? {
                 bail!("{stream} is not in the configuration, and has never been verified");
             }
+            let state = &remote.state;
+            state.test_modes.set(stream, duration, &User { uid, name: user }, &state.log);
             Ok(stream.to_string().into())
         }
     }
@@ -139,8 +150,8 @@ fn find(text: &str, remote: &Remote) -> Result<StreamId> {
         .state
         .settings()
         .listed()
-        .filter(|&(_, label)| label == Some(text))
-        .map(|(id, _)| *id)
+        .filter(|(_, stream)| stream.label.as_deref() == Some(text))
+        .map(|(_, stream)| stream.id)
         .collect();
     let matching = |is_match: &dyn Fn(&StreamId) -> bool| -> Vec<StreamId> {
         snapshot.subscribed.iter().map(|status| status.stream).filter(is_match).collect()

@@ -11,7 +11,7 @@ use anyhow::Result;
 use lomos_link::Port;
 
 use super::cable;
-use super::log::Log;
+use super::log::{Event, Kind, Log};
 use super::outputs::Side;
 use super::ports::Ports;
 use super::threads::spawn;
@@ -88,7 +88,7 @@ impl Links {
         let name = self.port(side).interface().name().to_owned();
         if self.port(side).follow().unwrap_or(false) {
             self.set_up(side);
-            self.log.line(format!("{name} is a new interface; using it"));
+            self.log.say(Kind::PortChanged, format!("{name} is a new interface; using it"));
         }
         let has_link = self.port(side).look_for_link();
         let is_negotiating = !has_link && Instant::now() < self.grace[side as usize];
@@ -97,8 +97,11 @@ impl Links {
         }
         self.grace[side as usize] = Instant::now();
         if std::mem::replace(&mut self.had_link[side as usize], has_link) != has_link {
-            let change = if has_link { "has its link again" } else { "has lost its link" };
-            self.log.line(format!("{name} {change}"));
+            let event = match has_link {
+                true => Event::new(Kind::LinkRestored, format!("{name} has its link again")),
+                false => Event::new(Kind::LinkLost, format!("{name} has lost its link")),
+            };
+            self.log.report(event.with("port", name));
         }
         if has_link && self.held == Some(side.other()) {
             self.release();
@@ -118,7 +121,10 @@ impl Links {
         let interface = self.port(side).interface();
         if let Err(error) = interface.set_up(up) {
             let state = if up { "on" } else { "off" };
-            self.log.line(format!("warning: cannot switch {} {state}: {error}", interface.name()));
+            self.log.say(
+                Kind::PortWarning,
+                format!("warning: cannot switch {} {state}: {error}", interface.name()),
+            );
         }
         self.grace[side as usize] = Instant::now() + GRACE;
     }

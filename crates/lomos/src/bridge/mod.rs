@@ -1,27 +1,28 @@
 //! The bump in the wire: a thin shell of sockets and threads around `lomos-stream`.
 //!
 //! One thread moves frames, and never waits for another. Workers build trees and check signatures.
-//! The main thread watches signals and losses, and feeds the watchdog. Whatever can block has a
-//! thread of its own: links, reloads, control, metrics, log and journal.
+//! The main thread watches signals and feeds the watchdog. Whatever can block has a
+//! thread of its own: links, reloads, control, supervision, metrics, log, syslog and journal.
 
+mod alarms;
 mod cable;
+mod changes;
 pub mod control;
 mod courtesy;
 mod discipline;
 mod engine;
 mod gathering;
-mod hints;
 mod inbox;
 mod jobs;
 mod journal;
 mod links;
 mod log;
-mod loss_alarms;
 mod metrics;
-mod notice;
 mod outputs;
 mod ports;
 mod protocol;
+mod rate_limit;
+mod refusals;
 mod reload;
 mod remote;
 mod settings;
@@ -29,6 +30,7 @@ mod snapshot;
 mod state;
 pub mod status;
 mod systemd;
+mod test_modes;
 mod threads;
 mod worker;
 
@@ -41,16 +43,15 @@ use lomos_link::{Signal, Signals, process};
 
 use self::engine::Engine;
 use self::links::Links;
-use self::log::Log;
+use self::log::{Kind, Log};
 pub use self::settings::{Bench, Settings};
 use self::snapshot::Snapshot;
 use self::state::State;
 use self::status::Status;
 use self::systemd::Systemd;
 use self::threads::now;
-use crate::report;
 
-/// How often the main thread looks for new losses.
+/// How often the main thread looks whether the watchdog is due.
 const WATCH: Duration = Duration::from_millis(50);
 
 /// Runs until SIGTERM or SIGINT, and returns the last status. SIGHUP reads `file` again.
@@ -76,36 +77,33 @@ pub fn run(mut settings: Settings, file: Option<PathBuf>) -> Result<Status> {
     settings.config.ports.mtu = wanted.mtu.min(mtu_limit);
     let config = settings.config.clone();
     // Traffic matters more than status and metrics, so a socket that cannot be had is no reason to stop.
-    let control = control::Server::bind(&config.control_socket)
-        .inspect_err(|error| {
-            report::warn(format_args!("`lomos status` will not reach this bridge: {error:#}"))
-        })
-        .ok();
-    let metrics = config.metrics.map(metrics::bind).and_then(|listener| {
-        listener.inspect_err(|error| report::warn(format_args!("{error:#}"))).ok()
-    });
-    let log = Log::start()?;
+    let control = control::Server::bind(&config.control_socket);
+    let log = Log::start(config.syslog)?;
+    if let Err(error) = &control {
+        let message = format!("warning: `lomos status` will not reach this bridge: {error:#}");
+        log.say(Kind::ListenFailed, message);
+    }
     let links = Links::prepare(ports.clone(), wanted, log.clone());
     let state = Arc::new(State::new(settings, ports, started, log.clone()));
     let (remote, frames) = Engine::start(state.clone(), receivers, log.clone())?;
     let links = links.watch()?;
     let reloads = reload::start(file, mtu_limit, remote.clone(), log.clone())?;
     control.iter().try_for_each(|server| server.serve(remote.clone()))?;
-    metrics.into_iter().try_for_each(|listener| metrics::serve(listener, remote.clone()))?;
+    config.metrics.into_iter().try_for_each(|address| metrics::serve(address, remote.clone()))?;
+    alarms::supervise(remote.clone())?;
 
     let mut systemd = Systemd::from_environment();
     systemd.notify("READY=1");
-    log.line(format!(
-        "ready: {} (device) to {} (network)",
-        config.ports.device, config.ports.network
-    ));
+    log.say(
+        Kind::Ready,
+        format!("ready: {} (device) to {} (network)", config.ports.device, config.ports.network),
+    );
     while !frames.is_finished() {
         match signals.next(WATCH) {
             Some(Signal::Stop) => break,
             Some(Signal::Reload) => _ = reloads.offer(()),
             None => {}
         }
-        state.loss_alarms.update(&state.ports);
         systemd.feed_watchdog(|| remote.call(|_| ()).is_ok());
     }
 
@@ -116,6 +114,7 @@ pub fn run(mut settings: Settings, file: Option<PathBuf>) -> Result<Status> {
     let protocol = frames.join().map_err(|_| anyhow!("the frame thread failed"))?;
     let status = protocol.map(|protocol| Status::of(Snapshot::whole(&protocol), &state));
     links.stop();
+    log.say(Kind::Stopped, "stopped: no frame passes until it is started again");
     log.flush();
     status
 }

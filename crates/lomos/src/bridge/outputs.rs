@@ -1,11 +1,15 @@
 //! Carrying out what the publisher and the subscriber ask for.
 
+use lomos_goose::{Frame, StreamId};
+use lomos_journal::{Mark, Series};
 use lomos_link::{Loss, Outgoing, Queue, Sender};
-use lomos_stream::{Class, Instant, Output, Publisher, Queueing, Reason};
+use lomos_stream::{Class, Instant, Output, Publisher, Queueing, Reason, Verified};
+use lomos_supervision::{Role, Sightings};
 
 use super::journal::Journal;
-use super::log::{Event, Log};
+use super::log::Log;
 use super::ports::Ports;
+use super::refusals::{Refusal, Refusals};
 
 /// One of the two ports. Arrays of two have the device's first.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +27,11 @@ impl Side {
             Self::Network => Self::Device,
         }
     }
+
+    /// What the box does for the streams that come from it.
+    fn role(self) -> Role {
+        Role::BOTH[self as usize]
+    }
 }
 
 pub(super) struct Outputs {
@@ -31,6 +40,9 @@ pub(super) struct Outputs {
     pub(super) senders: [Sender; 2],
     /// For frames that have come from each [`Side`].
     pub(super) limits: [Queueing; 2],
+    pub(super) udp_ports: lomos_goose::Ports,
+    pub(super) sightings: Sightings,
+    refusals: Refusals,
     pub(super) log: Log,
     pub(super) journal: Option<Journal>,
 }
@@ -39,11 +51,22 @@ impl Outputs {
     pub(super) fn new(
         ports: Ports,
         limits: [Queueing; 2],
+        udp_ports: lomos_goose::Ports,
+        sightings: Sightings,
         log: Log,
         journal: Option<Journal>,
     ) -> Self {
         let senders = [ports.device.clone(), ports.network.clone()].map(Sender::new);
-        Self { ports, senders, limits, log, journal }
+        Self {
+            ports,
+            senders,
+            limits,
+            udp_ports,
+            sightings,
+            refusals: Refusals::new(),
+            log,
+            journal,
+        }
     }
 
     /// A frame's tag is its class, by which it is counted and sent.
@@ -71,6 +94,9 @@ impl Outputs {
             Some(reason) => self.count_loss(Side::Device, class, reason),
             None => self.send(Side::Network, frame, self.outgoing(Side::Network, class, now)),
         }
+        if let Ok(Frame::Message(message)) = Frame::parse(frame, &self.udp_ports) {
+            self.sightings.note(Role::Publish, message.stream(), frame, now);
+        }
     }
 
     pub(super) fn of_publisher(&mut self, output: Output<'_>, now: Instant) {
@@ -86,13 +112,6 @@ impl Outputs {
         match output {
             Output::Challenge { frame, .. } => {
                 publisher.into_iter().for_each(|publisher| publisher.hear(frame))
-            }
-            Output::Verified(verified) => {
-                if let Some(journal) = &mut self.journal {
-                    // The trip itself must not wait while its evidence is copied.
-                    self.senders[Side::Device as usize].send(Class::Trip);
-                    journal.note(&verified);
-                }
             }
             other => self.of_either(Side::Network, other, now),
         }
@@ -118,25 +137,58 @@ impl Outputs {
                 }
                 self.send(Side::Network, frame, outgoing)
             }
-            Output::Refused { stream, reason, tag, forwarded, .. } => {
+            Output::Verified(proved) => self.keep(Series::Verified, from, &proved, now),
+            Output::Signed(proved) => self.keep(Series::Signed, from, &proved, now),
+            Output::Passed { message, is_test: true, .. } => {
+                let stream = Some(message.stream());
+                self.sample(Mark::TestMode, stream, message.frame(), now);
+            }
+            Output::Passed { message, .. } => {
+                self.sightings.note(from.role(), message.stream(), message.frame(), now);
+            }
+            Output::Refused { stream, reason, tag, forwarded, frame, arrived, .. } => {
                 if !forwarded {
                     self.count_loss(from, Self::class(tag), reason);
                 }
-                // Twins are normal, and so are the streams of other subscribers on a shared network.
-                // Late frames come in thousands, and have their alarms.
-                let is_quiet = matches!(
-                    reason,
-                    Reason::Duplicate | Reason::Unlisted | Reason::Shed | Reason::TooOld
-                );
-                if !is_quiet {
-                    self.log.event(Event::Refused { stream: stream.copied(), reason, forwarded });
-                }
+                self.note_refusal(from, Refusal { stream, reason, forwarded, frame, arrived }, now);
             }
-            Output::Alarm { stream, alarm, .. } => {
-                self.log.event(Event::Alarm { stream: *stream, alarm })
-            }
+            // Supervision reads the alarms from the streams' state, and so sees them clear too.
             _ => {}
         }
+    }
+
+    fn keep(&mut self, series: Series, from: Side, proved: &Verified<'_>, now: Instant) {
+        if let Some(journal) = &mut self.journal {
+            // The trip itself must not wait while its evidence is copied.
+            self.senders[from.other() as usize].send(Class::Trip);
+            journal.note(series, proved, now);
+        }
+    }
+
+    fn sample(
+        &mut self,
+        mark: Mark<'_>,
+        stream: Option<&StreamId>,
+        frame: &[u8],
+        arrived: Instant,
+    ) {
+        if let Some(journal) = &mut self.journal {
+            self.senders[Side::Device as usize].send(Class::Trip);
+            journal.sample(mark, stream, frame, arrived, &self.udp_ports);
+        }
+    }
+
+    fn note_refusal(&mut self, from: Side, refusal: Refusal<'_>, now: Instant) {
+        let Refusal { stream, reason, forwarded, frame, arrived } = refusal;
+        let is_unlisted = reason == Reason::Unlisted;
+        if let Some(stream) = stream.filter(|_| is_unlisted) {
+            self.sightings.note(from.role(), stream, frame, now);
+        }
+        if from == Side::Network && (!refusal.is_routine() || is_unlisted && forwarded) {
+            let mark = if forwarded { Mark::Monitored } else { Mark::Refused };
+            self.sample(mark(reason.name()), stream, frame, arrived);
+        }
+        self.refusals.note(refusal, &self.udp_ports, &self.log, now);
     }
 
     /// Counts a refusal by class, if it is for the frame's age or for want of room.

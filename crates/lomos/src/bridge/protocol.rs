@@ -7,10 +7,11 @@ use anyhow::Result;
 use getrandom::SysRng;
 use lomos_goose::{Frame, StreamId};
 use lomos_stream::{Class, Instant, Network, Publisher, Sink, Subscriber};
+use lomos_supervision::Sightings;
 
 use super::jobs::{Job, Workers};
 use super::journal::Journal;
-use super::log::Log;
+use super::log::{Kind, Log};
 use super::outputs::{Outputs, Side};
 use super::settings::Halves;
 use super::state::State;
@@ -47,11 +48,20 @@ impl Protocol {
         let halves = settings.halves(state.ports.network.interface().mac());
         let started = state.started;
         let publisher = halves.publisher.map(|config| Publisher::new(config, started, &mut SysRng));
+        let udp_ports = halves.subscriber.network.ports;
+        let sightings = Sightings::new(halves.listed);
         Ok(Self {
             network: halves.subscriber.network.clone(),
             publisher: publisher.transpose()?,
             subscriber: Subscriber::new(halves.subscriber, started, &mut SysRng)?,
-            outputs: Outputs::new(state.ports.clone(), halves.limits, log, journal),
+            outputs: Outputs::new(
+                state.ports.clone(),
+                halves.limits,
+                udp_ports,
+                sightings,
+                log,
+                journal,
+            ),
             workers: Workers::start(finished)?,
             learnt_addresses: Vec::new(),
             started,
@@ -154,7 +164,7 @@ impl Protocol {
     /// The clock stood still in suspend, so every anchor and run time is void.
     pub(super) fn restart(&mut self) -> Result<()> {
         let now = now();
-        self.outputs.log.line("the box was suspended; starting afresh".into());
+        self.outputs.log.say(Kind::Resumed, "the box was suspended; starting afresh");
         self.outputs.senders.iter_mut().for_each(|sender| sender.discard());
         self.with_subscriber(now, |subscriber, sink| subscriber.restart(now, &mut SysRng, sink))?;
         self.with_publisher(now, |publisher, sink| publisher.restart(now, &mut SysRng, sink))
@@ -180,7 +190,9 @@ impl Protocol {
             }
             None => {}
         }
+        self.outputs.udp_ports = network.ports;
         self.network = network;
+        self.outputs.sightings.set_listed(halves.listed);
         self.outputs.limits = halves.limits;
         self.wall_clock_read = Instant::from_nanos(0);
         self.share_addresses();

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use lomos_config::Config;
 
-use super::log::Log;
+use super::changes;
+use super::log::{Event, Kind, Log};
 use super::remote::Remote;
 use super::settings::Settings;
+use super::state::Reload;
 use super::worker::Worker;
 
 /// Starts a thread that reloads `file` each time that it is offered `()`.
@@ -20,32 +22,39 @@ pub(super) fn start(
 ) -> Result<Worker<()>> {
     Worker::start("reload", 1, move |()| {
         let Some(file) = &file else {
-            return log.line("there is no configuration file to reload".into());
+            return log.say(Kind::ReloadRefused, "there is no configuration file to reload");
         };
-        let error = reload(file, mtu_limit, &remote, &log).err().map(|error| format!("{error:#}"));
-        remote.state.reload_error().clone_from(&error);
-        log.line(match error {
-            None => format!("reloaded {}", file.display()),
-            Some(error) => format!("error: the old configuration stays: {error}"),
-        });
+        if let Err(error) = reload(file, mtu_limit, &remote, &log) {
+            // An event is one line, and an invalid file has one for each error.
+            let error = format!("{error:#}").replace('\n', " ");
+            remote.state.reload().error = Some(error.clone());
+            log.say(Kind::ReloadRefused, format!("error: the old configuration stays: {error}"));
+        }
     })
 }
 
 fn reload(file: &Path, mtu_limit: u16, remote: &Remote, log: &Log) -> Result<()> {
     let (mut config, warnings) = Config::load(file)?;
-    warnings.iter().for_each(|warning| log.line(format!("{}:{warning}", file.display())));
+    for warning in warnings {
+        log.say(Kind::ConfigWarning, format!("{}:{warning}", file.display()));
+    }
     let old = remote.state.settings();
     config.ports.mtu = config.ports.mtu.min(mtu_limit);
     let unchanged = old.hold_fixed(&mut config);
     // A publisher that has lost its key stays, with nothing to sign, until its jobs are back.
     config.key = config.key.or_else(|| old.config.key.clone());
+    let changes = changes::between(&old.config, &config);
 
     let settings = Settings { config, bench: None };
     let halves = settings.halves(remote.state.ports.network.interface().mac());
     remote.call(|protocol| protocol.reconfigure(halves))??;
     remote.state.set_settings(settings);
+    *remote.state.reload() = Reload { error: None, restart_pending: unchanged.clone() };
     for setting in unchanged {
-        log.line(format!("warning: the change to {setting} needs a restart"));
+        let message = format!("warning: the change to {setting} needs a restart");
+        log.report(Event::new(Kind::RestartPending, message).with("setting", setting));
     }
+    let message = format!("reloaded {}: {changes}", file.display());
+    log.report(Event::new(Kind::Reloaded, message).with("changes", changes));
     Ok(())
 }

@@ -47,6 +47,7 @@ impl Remote {
         while !snapshot.is_whole {
             snapshot.published.reserve(PAGE);
             snapshot.subscribed.reserve(PAGE);
+            snapshot.sightings.reserve(PAGE);
             snapshot = self.call(|protocol| snapshot.with_next_page(protocol))?;
         }
         Ok(snapshot)

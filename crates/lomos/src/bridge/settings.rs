@@ -1,10 +1,11 @@
 //! From a configuration, or the flags of a bench set-up, to the settings of `lomos-stream`.
 
 use lomos_config::{Config, Stream};
-use lomos_goose::{Ports, StreamId};
+use lomos_goose::Ports;
 use lomos_stream::{
     Freshness, Network, PublisherConfig, Queueing, Signing, SubscriberConfig, Trust, VerifyingKey,
 };
+use lomos_supervision::{Listed, Role};
 
 /// All that a bridge is told.
 pub struct Settings {
@@ -25,6 +26,7 @@ pub(super) struct Halves {
     pub(super) subscriber: SubscriberConfig,
     /// How long frames may wait on their way to the network, and to the device.
     pub(super) limits: [Queueing; 2],
+    pub(super) listed: Listed,
 }
 
 impl Settings {
@@ -40,6 +42,7 @@ impl Settings {
             publisher: self.publisher(mac, to_network),
             subscriber: self.subscriber(mac, to_device),
             limits: [to_network, to_device],
+            listed: Listed::of(&self.config),
         }
     }
 
@@ -47,6 +50,7 @@ impl Settings {
         let mut publisher = PublisherConfig::new(self.config.key.clone()?.shared());
         publisher.network = self.network(mac);
         publisher.queueing = Some(queueing);
+        publisher.keep_evidence = self.config.journal.is_some();
         publisher.unlisted = self.bench.as_ref().map(|bench| bench.signing);
         for published in &self.config.publish {
             let mut signing = published.signing();
@@ -87,12 +91,10 @@ impl Settings {
         subscriber
     }
 
-    /// Each stream that the configuration lists, with its label if it has one.
-    pub(super) fn listed(&self) -> impl Iterator<Item = (&StreamId, Option<&str>)> {
-        let published = self.config.publish.iter().map(|published| &published.stream);
-        let all =
-            published.chain(self.config.subscribe.iter().map(|subscribed| &subscribed.stream));
-        all.map(|stream| (&stream.id, stream.label.as_deref()))
+    /// Each stream that the configuration lists.
+    pub(super) fn listed(&self) -> impl Iterator<Item = (Role, &Stream)> {
+        let published = self.config.publish.iter().map(|entry| (Role::Publish, &entry.stream));
+        published.chain(self.config.subscribe.iter().map(|entry| (Role::Subscribe, &entry.stream)))
     }
 
     /// Keeps in `new` what cannot change while the bridge runs, and names what that overrides.
@@ -123,6 +125,7 @@ impl Settings {
             hold("[control]", &old.control_socket, &mut new.control_socket),
             hold("[metrics]", &old.metrics, &mut new.metrics),
             hold("[journal]", &old.journal, &mut new.journal),
+            hold("[log]", &old.syslog, &mut new.syslog),
             hold("[realtime]", &old.realtime, &mut new.realtime),
         ];
         held.into_iter().flatten().collect()

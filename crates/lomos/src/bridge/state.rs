@@ -4,29 +4,46 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use lomos_stream::Instant;
 
+use super::alarms::Alarms;
 use super::log::Log;
-use super::loss_alarms::LossAlarms;
 use super::ports::Ports;
 use super::settings::Settings;
-use super::threads::lock;
+use super::test_modes::TestModes;
+use super::threads::{lock, now};
 
 /// What a status shows beside the streams. The frame thread takes none of these locks.
 pub(super) struct State {
     pub(super) ports: Ports,
     pub(super) started: Instant,
-    pub(super) loss_alarms: LossAlarms,
+    pub(super) log: Log,
+    pub(super) test_modes: TestModes,
+    /// This lock is taken before any other.
+    alarms: Mutex<Alarms>,
     settings: Mutex<Arc<Settings>>,
-    reload_error: Mutex<Option<String>>,
+    reload: Mutex<Reload>,
+}
+
+/// What reloads have left undone.
+#[derive(Default)]
+pub(super) struct Reload {
+    /// Why the last one failed, if it did.
+    pub(super) error: Option<String>,
+    /// The settings whose change needs a restart.
+    pub(super) restart_pending: Vec<&'static str>,
 }
 
 impl State {
     pub(super) fn new(settings: Settings, ports: Ports, started: Instant, log: Log) -> Self {
+        let mut alarms = Alarms::default();
+        alarms.configure(&settings, started);
         Self {
             ports,
             started,
-            loss_alarms: LossAlarms::new(log),
+            log,
+            test_modes: TestModes::default(),
+            alarms: Mutex::new(alarms),
             settings: Mutex::new(Arc::new(settings)),
-            reload_error: Mutex::default(),
+            reload: Mutex::default(),
         }
     }
 
@@ -35,11 +52,15 @@ impl State {
     }
 
     pub(super) fn set_settings(&self, settings: Settings) {
+        self.alarms().configure(&settings, now());
         *lock(&self.settings) = Arc::new(settings);
     }
 
-    /// Why the last reload failed, if it did.
-    pub(super) fn reload_error(&self) -> MutexGuard<'_, Option<String>> {
-        lock(&self.reload_error)
+    pub(super) fn alarms(&self) -> MutexGuard<'_, Alarms> {
+        lock(&self.alarms)
+    }
+
+    pub(super) fn reload(&self) -> MutexGuard<'_, Reload> {
+        lock(&self.reload)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use lomos_link::Clock;
@@ -9,6 +10,11 @@ use lomos_stream::Instant;
 
 pub(super) fn now() -> Instant {
     Clock::now()
+}
+
+/// The time since 1970 at which `at` was, by the wall clock as it is now.
+pub(super) fn wall_time(at: Instant) -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(now() - at)
 }
 
 pub(super) fn spawn<T: Send + 'static>(

@@ -61,7 +61,7 @@ pub struct Capture {
 }
 
 impl Input {
-    fn ports(&self) -> Result<Ports> {
+    pub fn ports(&self) -> Result<Ports> {
         let ports = self.udp_port.iter().try_fold(Ports::default(), |all, &port| all.protect(port));
         let ports = ports.context("--udp-port takes at most 62 ports")?;
         if ports.protected().contains(&self.record_port) {
@@ -74,10 +74,18 @@ impl Input {
         &self.udp_port
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn open(&self) -> Result<Capture> {
-        let piped = self.path == Path::new("-");
-        let name =
-            if piped { "standard input".to_owned() } else { self.path.display().to_string() };
+        self.open_other(&self.path)
+    }
+
+    /// Opens another capture with the same ports.
+    pub fn open_other(&self, path: &Path) -> Result<Capture> {
+        let piped = path == Path::new("-");
+        let name = if piped { "standard input".to_owned() } else { path.display().to_string() };
         let open = || {
             let (input, size): (Box<dyn Read>, _) = if piped {
                 if io::stdin().is_terminal() {
@@ -85,7 +93,7 @@ impl Input {
                 }
                 (Box::new(io::stdin().lock()), 0)
             } else {
-                let file = File::open(&self.path)?;
+                let file = File::open(path)?;
                 let size = file.metadata()?.len();
                 (Box::new(file), size)
             };

@@ -14,6 +14,8 @@ pub mod status;
 #[cfg(target_os = "linux")]
 pub mod test_mode;
 pub mod verify;
+#[cfg(target_os = "linux")]
+pub mod watch;
 
 /// How a command ended that could do its work. An error is exit status 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

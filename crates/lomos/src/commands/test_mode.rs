@@ -46,8 +46,9 @@ struct Report {
 pub fn run(args: Args) -> Result<Outcome> {
     let duration = args.duration.unwrap_or_default();
     ensure!(duration <= MAX_TEST_MODE, "test mode lasts at most 24h; ask again when that is up");
-    let stream =
-        control::ask(&args.bridge.socket()?, Request::TestMode { stream: args.stream, duration })?;
+    let user = ["SUDO_USER", "USER"].into_iter().find_map(|name| std::env::var(name).ok());
+    let request = Request::TestMode { stream: args.stream, duration, user };
+    let stream = control::ask(&args.bridge.socket()?, request)?;
     let until = (!duration.is_zero())
         .then(|| text::utc(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + duration));
     report::print(&Report { stream, seconds: duration.as_secs_f64(), until }, args.json)?;

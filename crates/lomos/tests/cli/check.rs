@@ -45,6 +45,24 @@ fn a_file_can_be_checked_away_from_its_private_key() {
 }
 
 #[test]
+fn a_journal_that_cannot_be_written_is_a_warning_on_its_own_box() {
+    let with_journal = |path| site(&format!("{}[journal]\npath = '{path}'", documented_example()));
+    let warnings = |dir: &Scratch, options: &[&str]| {
+        let report = dir.lomos(&[&["check", "lomos.toml"], options].concat(), 0).stdout;
+        report.matches("cannot write the journal").count()
+    };
+    for (path, expected) in [("j.pcap", 0), ("absent/j.pcap", 1), ("keys", 1), ("bay1.pub", 1)] {
+        let dir = with_journal(path);
+        assert_eq!(
+            [warnings(&dir, &[]), warnings(&dir, &["--without-key"])],
+            [expected, 0],
+            "{path}"
+        );
+        assert!(!dir.path("j.pcap").exists());
+    }
+}
+
+#[test]
 fn the_load_estimate_is_close_to_what_signing_really_adds() {
     let frames: Vec<_> = (0..250)
         .map(|n| (TODAY + u64::from(n) * 4 * MILLISECOND, goose(b"trip", n, 0, 200)))

@@ -31,11 +31,11 @@ fn captures() -> Vec<Capture> {
     captures
 }
 
-fn named(name: &str) -> Option<String> {
+pub fn named(name: &str) -> Option<String> {
     Some(corpus()?.join("pcap").join(name).display().to_string())
 }
 
-fn is_message(frame: &[u8]) -> bool {
+pub fn is_message(frame: &[u8]) -> bool {
     matches!(Frame::parse(frame, &Ports::default()), Ok(Frame::Message(_)))
 }
 

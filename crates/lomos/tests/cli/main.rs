@@ -3,9 +3,11 @@
 mod check;
 mod corpus;
 mod demo;
+mod forensic;
 mod frames;
 mod inspect;
 mod keygen;
+mod missed;
 mod released;
 mod scl;
 mod sign;

@@ -1,12 +1,17 @@
 //! Live bridges in network namespaces. These tests need root and iproute2.
 #![cfg(target_os = "linux")]
 
+mod alarms;
 mod bench;
 mod cable;
 mod changeover;
+mod events;
+mod evidence;
 mod hostile;
 #[cfg(target_arch = "x86_64")]
 mod machine;
+mod monitored;
+mod monitoring;
 mod operation;
 mod ports;
 mod priority;

@@ -1,8 +1,6 @@
 //! What an engineer uses on a running bridge: status, test mode, metrics, journal and systemd.
 
 use std::fs;
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixDatagram;
 use std::time::Duration;
@@ -184,10 +182,7 @@ fn metrics_have_no_label_from_the_wire() {
     bay.publisher.send(&Source::new(Kind::Goose, 666).event()[0]);
     bay.delivers(&events(&mut relay(), 3));
     bay.has_refused(1);
-    let mut page = String::new();
-    let mut client = bay.stations[1].bump.inside(|| TcpStream::connect("127.0.0.1:9850")).unwrap();
-    client.write_all(b"GET /metrics HTTP/1.1\r\n\r\n").unwrap();
-    client.read_to_string(&mut page).unwrap();
+    let page = bay.stations[1].bump.metrics("127.0.0.1:9850").unwrap();
     for line in [
         r#"lomos_stream_proved_total{role="subscribe",stream="trip"} 3"#,
         r#"lomos_refused_total{role="subscribe",reason="unlisted"} 1"#,

@@ -53,6 +53,15 @@ systemctl reload lomos
 eventually logged lomos '^reloaded '
 running lomos "$bridge"
 
+check "journald has an event's name, severity and fields"
+changes=$(journalctl --output=cat --output-fields=LOMOS_CHANGES LOMOS_EVENT=reloaded PRIORITY=5)
+equal "$changes" "max-delay from 1s to 2s"
+
+check "lomos check warns of a journal that the service's sandbox would not let it write"
+sed 's|/var/lib/lomos|/tmp|' /test/lomos.toml >/etc/lomos/other.toml
+[[ $(lomos check /etc/lomos/other.toml) == *"can write only in /var/lib/lomos"* ]]
+rm /etc/lomos/other.toml
+
 check "A reload refuses a bad file, and the bridge carries on"
 echo 'no-such-setting = 1' >>/etc/lomos/lomos.toml
 systemctl reload lomos

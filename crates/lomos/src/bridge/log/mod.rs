@@ -1,91 +1,112 @@
-//! Lines on standard error. A slow reader or a flood costs lines, never frames.
+//! Events, on their way to standard error or journald, and to syslog. Each of the two has a queue
+//! and a thread, so a slow reader costs its own events, and never a frame.
 
-use std::sync::mpsc;
-use std::time::Duration;
+mod event;
+mod journald;
+mod syslog;
+
+use std::fmt::Display;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use lomos_goose::StreamId;
-use lomos_stream::{Alarm, Instant, Reason};
 
-use super::threads::now;
+pub(super) use self::event::{Event, Kind, Severity};
+use self::journald::Journald;
+use self::syslog::Syslog;
+use super::threads::lock;
 use super::worker::Worker;
 use crate::report;
 
-/// Lines about traffic come in a burst of this many, and then one an interval.
-const BURST: u32 = 10;
-const INTERVAL: Duration = Duration::from_secs(5);
-
-/// What the frame thread has to say. It is put into words elsewhere.
-pub(super) enum Event {
-    Refused { stream: Option<StreamId>, reason: Reason, forwarded: bool },
-    Alarm { stream: StreamId, alarm: Alarm },
-}
+/// The most events that wait in each queue: an alarm of each of thousands of streams at once.
+const CAPACITY: usize = 8192;
 
 enum Entry {
-    Line(String),
-    Event { event: Event, left_out: u64 },
+    Event(Arc<Event>),
     Flush(mpsc::Sender<()>),
 }
 
 #[derive(Clone)]
 pub(super) struct Log {
-    worker: Worker<Entry>,
-    /// For refusals and for alarms: when the burst allowance is whole again, and the lines left out.
-    limits: [(Instant, u64); 2],
+    local: Worker<Entry>,
+    syslog: Option<Worker<Entry>>,
+    health: Arc<Health>,
+}
+
+#[derive(Default)]
+struct Health {
+    lost: AtomicU64,
+    syslog_error: Mutex<Option<String>>,
 }
 
 impl Log {
-    pub(super) fn start() -> Result<Self> {
-        Ok(Self { worker: Worker::start("log", 256, write)?, limits: [(now(), 0); 2] })
+    pub(super) fn start(server: Option<lomos_config::Syslog>) -> Result<Self> {
+        let health = Arc::new(Health::default());
+        let journald = Journald::behind_standard_error();
+        let local = start_writer("log", move |event| {
+            if !journald.as_ref().is_some_and(|journald| journald.send(event)) {
+                report::note(format_args!(
+                    "{} [{} {}]",
+                    event.message,
+                    event.severity.name(),
+                    event.name
+                ));
+            }
+        })?;
+        let syslog = server.map(|server| {
+            let mut syslog = Syslog::new(server);
+            let health = health.clone();
+            start_writer("syslog", move |event| syslog.deliver(event, &health.syslog_error))
+        });
+        Ok(Self { local, syslog: syslog.transpose()?, health })
     }
 
-    /// A line that no traffic can cause.
-    pub(super) fn line(&self, line: String) {
-        self.worker.offer(Entry::Line(line));
+    /// Reports an event that has no fields.
+    pub(super) fn say(&self, kind: Kind, message: impl Display) {
+        self.report(Event::new(kind, message));
     }
 
-    pub(super) fn event(&mut self, event: Event) {
-        let now = now();
-        let (whole_at, left_out) =
-            &mut self.limits[usize::from(matches!(event, Event::Alarm { .. }))];
-        if *whole_at - now < INTERVAL * (BURST - 1)
-            && self.worker.offer(Entry::Event { event, left_out: *left_out })
-        {
-            *whole_at = now.max(*whole_at) + INTERVAL;
-            *left_out = 0;
-        } else {
-            *left_out += 1;
+    pub(super) fn report(&self, event: Event) {
+        let event = Arc::new(event);
+        for writer in self.writers() {
+            if !writer.offer(Entry::Event(event.clone())) {
+                self.health.lost.fetch_add(1, Relaxed);
+            }
         }
     }
 
-    /// Waits a moment for the lines so far to be written.
+    /// How many events have found a queue full.
+    pub(super) fn lost(&self) -> u64 {
+        self.health.lost.load(Relaxed)
+    }
+
+    /// Why the syslog server cannot be reached, while that is so.
+    pub(super) fn syslog_error(&self) -> Option<String> {
+        lock(&self.health.syslog_error).clone()
+    }
+
+    /// Waits a moment for the events so far to be written.
     pub(super) fn flush(&self) {
         let (done, written) = mpsc::channel();
-        self.worker.offer(Entry::Flush(done));
-        _ = written.recv_timeout(Duration::from_secs(1));
+        let asked = self.writers().filter(|it| it.offer(Entry::Flush(done.clone()))).count();
+        let deadline = Instant::now() + Duration::from_secs(1);
+        for _ in 0..asked {
+            _ = written.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+        }
+    }
+
+    fn writers(&self) -> impl Iterator<Item = &Worker<Entry>> {
+        [&self.local].into_iter().chain(&self.syslog)
     }
 }
 
-fn write(entry: Entry) {
-    let (event, left_out) = match entry {
-        Entry::Line(line) => return report::note(line),
-        Entry::Flush(done) => return done.send(()).unwrap_or_default(),
-        Entry::Event { event, left_out } => (event, left_out),
-    };
-    let line = match event {
-        Event::Alarm { stream, alarm } => format!("alarm {}: {stream}: {alarm}", alarm.name()),
-        Event::Refused { stream, reason, forwarded } => {
-            let stream = stream.map_or("an unreadable frame".into(), |stream| stream.to_string());
-            format!(
-                "{} {}: {stream}: {reason}",
-                if forwarded { "would refuse" } else { "refused" },
-                reason.name()
-            )
-        }
-    };
-    report::note(if left_out == 0 {
-        line
-    } else {
-        format!("{line} (after {left_out} lines left out)")
-    });
+fn start_writer(
+    name: &str,
+    mut write: impl FnMut(&Event) + Send + 'static,
+) -> Result<Worker<Entry>> {
+    Worker::start(name, CAPACITY, move |entry| match entry {
+        Entry::Event(event) => write(&event),
+        Entry::Flush(done) => _ = done.send(()),
+    })
 }

@@ -88,11 +88,17 @@ others only its publisher's key. Change a mode to \"enforce\" once `lomos status
 A stream that was silent during the capture is missing here.";
 
 fn stream(id: &StreamId, seen: &Seen) -> Stream {
+    // A bridge waits for a slow stream's first frame by its rate, so events must not raise that.
+    let rate = match (seen.rate(), seen.heartbeat_rate()) {
+        (Some(mean @ ..=1.0), Some(heartbeat)) => Some(mean.min(heartbeat)),
+        (mean, heartbeat) => mean.or(heartbeat),
+    };
     Stream {
         // VLAN 4095 is reserved.
         vlan: seen.vlan().filter(|&vlan| vlan < 4095),
         priority: seen.priority(),
-        rate: seen.rate().map(|rate| rate.clamp(0.001, 100_000.0)),
+        is_idle: !seen.is_steady,
+        rate: rate.map(|rate| rate.clamp(0.001, 100_000.0)),
         frame_size: seen.mean_bytes().try_into().ok(),
         ..Stream::from(*id)
     }

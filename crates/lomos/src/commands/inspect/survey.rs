@@ -49,6 +49,9 @@ pub struct Seen {
     pub simulated: u64,
     pub proofs: Proofs,
     pub keys: BTreeSet<KeyId>,
+    /// Whether it has had anything but commands to a PMU, which come only when they are needed.
+    pub is_steady: bool,
+    longest_time_to_live: Duration,
     bytes: u64,
     tag: Option<u16>,
     st_num: Option<u64>,
@@ -138,8 +141,12 @@ impl Seen {
 
     /// Messages a second to three significant digits, if the capture shows an interval.
     pub fn rate(&self) -> Option<f64> {
-        let span = Some(self.last - self.first).filter(|span| !span.is_zero())?;
-        format!("{:.2e}", (self.messages - 1) as f64 / span.as_secs_f64()).parse().ok()
+        per_second(self.messages.saturating_sub(1), self.last - self.first)
+    }
+
+    /// The rate of a GOOSE stream between events. Devices allow about two heartbeats to live.
+    pub fn heartbeat_rate(&self) -> Option<f64> {
+        per_second(2, self.longest_time_to_live)
     }
 
     pub fn mean_bytes(&self) -> u64 {
@@ -147,6 +154,10 @@ impl Seen {
     }
 
     fn add(&mut self, message: &Message<'_>, len: usize, now: Duration) {
+        let [.., payload] = message.covered();
+        self.is_steady |= !matches!(payload, [0xAA, 0x40..=0x4F, ..]);
+        let time_to_live = message.time_allowed_to_live().unwrap_or_default();
+        self.longest_time_to_live = self.longest_time_to_live.max(time_to_live);
         if self.messages == 0 {
             self.first = now;
             self.min_bytes = len;
@@ -172,4 +183,10 @@ fn remember<T: Ord>(senders: &mut BTreeSet<T>, sender: T) {
     if senders.len() < MAX_SENDERS {
         senders.insert(sender);
     }
+}
+
+/// To three digits.
+fn per_second(count: u64, span: Duration) -> Option<f64> {
+    let seconds = Some(span.as_secs_f64()).filter(|&seconds| seconds > 0.0)?;
+    format!("{:.2e}", count as f64 / seconds).parse().ok()
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use lomos_goose::StreamId;
-use lomos_stream::{Instant, Reason, SubscribedStream, Subscriber};
+use lomos_stream::{Instant, Reason, SubscribedStream, Subscriber, Verified};
 use serde::Serialize;
 
 use crate::capture::{Proofs, Summary, Usable};
-use crate::text::{count, table};
+use crate::text::{count, place_of_gap, table};
 
-/// The refused frames that the report names for each reason, as JSON and as text.
+/// The refused frames that the report names for each reason, and the gaps, as JSON and as text.
 const NAMED: usize = 100;
 const SHOWN: usize = 5;
 
@@ -36,22 +36,59 @@ impl Cause {
     }
 }
 
-/// For each cause, how many messages and the first of them.
+/// What is noted while a capture is read.
 #[derive(Default)]
-pub struct Refusals(BTreeMap<Cause, (u64, Vec<Named>)>);
+pub struct Findings {
+    /// The file that is being read, if that is not the one that was named.
+    pub other_file: Option<String>,
+    /// The frames that a journal marks as unverified.
+    pub sampled: u64,
+    /// For each cause, how many messages and the first of them.
+    refusals: BTreeMap<Cause, (u64, Vec<Named>)>,
+    gap_count: u64,
+    gaps: Vec<Gap>,
+}
 
 #[derive(Serialize)]
 struct Named {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
     frame: u64,
     stream: Option<String>,
 }
 
-impl Refusals {
-    pub fn add(&mut self, frame: u64, stream: Option<&StreamId>, cause: Cause) {
-        let (messages, named) = self.0.entry(cause).or_default();
+/// Missing messages, and the verified one that shows them to be missing.
+#[derive(Serialize)]
+struct Gap {
+    stream: String,
+    missed: u64,
+    before_frame: u64,
+    st_num: Option<u64>,
+    sq_num: Option<u64>,
+    smp_cnt: Option<u16>,
+}
+
+impl Findings {
+    pub fn add_refusal(&mut self, frame: u64, stream: Option<&StreamId>, cause: Cause) {
+        let (messages, named) = self.refusals.entry(cause).or_default();
         *messages += 1;
         if named.len() < NAMED {
-            named.push(Named { frame, stream: stream.map(StreamId::to_string) });
+            let file = self.other_file.clone();
+            named.push(Named { file, frame, stream: stream.map(StreamId::to_string) });
+        }
+    }
+
+    pub fn add_gap(&mut self, Verified { message, missed, tag, .. }: &Verified<'_>) {
+        self.gap_count += 1;
+        if self.gaps.len() < NAMED {
+            self.gaps.push(Gap {
+                stream: message.stream().to_string(),
+                missed: *missed,
+                before_frame: *tag,
+                st_num: message.st_num(),
+                sq_num: message.sq_num(),
+                smp_cnt: message.smp_cnt().map(|[first, _]| first),
+            });
         }
     }
 }
@@ -64,6 +101,12 @@ pub struct Report {
     #[serde(flatten)]
     proofs: Proofs,
     pub refused: u64,
+    /// Messages that were signed and are not among the verified. They are no finding.
+    missed: u64,
+    gap_count: u64,
+    gaps: Vec<Gap>,
+    #[serde(skip)]
+    pub sampled: u64,
     /// PRP and HSR twins, which are dropped but are no finding.
     duplicates: u64,
     bad_records: u64,
@@ -87,6 +130,9 @@ struct Stream {
     #[serde(flatten)]
     proofs: Proofs,
     refused: u64,
+    missed: u64,
+    /// The last key that was named for it and that `--trust` did not give.
+    untrusted_key_id: Option<String>,
     reasons: BTreeMap<&'static str, u64>,
 }
 
@@ -95,13 +141,13 @@ impl Report {
         capture: Summary,
         subscriber: &Subscriber,
         now: Instant,
-        refusals: Refusals,
+        findings: Findings,
     ) -> Self {
-        let Refusals(mut causes) = refusals;
+        let Findings { refusals: mut causes, gap_count, gaps, sampled, .. } = findings;
         let twins = causes.remove(&Cause::Refused(Reason::Duplicate));
         let refusals = causes.into_iter().map(|(cause, (count, mut first))| {
             let (reason, meaning) = cause.words();
-            first.sort_by_key(|named| named.frame);
+            first.sort_by_key(|named| (named.file.clone(), named.frame));
             Refusal { reason, meaning, count, first }
         });
         let refusals: Vec<_> = refusals.collect();
@@ -111,6 +157,10 @@ impl Report {
             verified: subscriber.counts().proved(),
             proofs: subscriber.counts().into(),
             refused: refusals.iter().map(|refusal| refusal.count).sum(),
+            missed: subscriber.counts().missed,
+            gap_count,
+            gaps,
+            sampled,
             duplicates: twins.map_or(0, |(count, _)| count),
             bad_records: subscriber.counts().bad_records,
             refusals,
@@ -130,20 +180,35 @@ impl Stream {
             verified: status.counts.proved(),
             proofs: (&status.counts).into(),
             refused: reasons.values().sum(),
+            missed: status.counts.missed,
+            untrusted_key_id: status.untrusted_key.map(|(key, _)| key.to_string()),
             reasons,
         }
     }
 
     fn row(&self) -> Vec<String> {
-        let key = self.key_id.clone().unwrap_or_default();
-        vec![self.stream.clone(), self.verified.to_string(), self.refused.to_string(), key]
+        let untrusted = self.untrusted_key_id.as_ref().map(|id| format!("{id} (not trusted)"));
+        let key = self.key_id.clone().or(untrusted).unwrap_or_default();
+        let [verified, refused, missed] =
+            [self.verified, self.refused, self.missed].map(|it| it.to_string());
+        vec![self.stream.clone(), verified, refused, missed, key]
+    }
+}
+
+impl Gap {
+    fn row(&self) -> Vec<String> {
+        let place = place_of_gap(self.st_num, self.sq_num, self.smp_cnt);
+        vec![self.missed.to_string(), self.before_frame.to_string(), place, self.stream.clone()]
     }
 }
 
 impl Refusal {
     fn row(&self) -> Vec<String> {
-        let mut frames: Vec<_> =
-            self.first.iter().take(SHOWN).map(|it| it.frame.to_string()).collect();
+        let place = |Named { file, frame, .. }: &Named| match file {
+            Some(file) => format!("{file}:{frame}"),
+            None => frame.to_string(),
+        };
+        let mut frames: Vec<_> = self.first.iter().take(SHOWN).map(place).collect();
         frames.extend((self.count > SHOWN as u64).then(|| "...".to_owned()));
         vec![self.count.to_string(), self.reason.to_owned(), self.meaning.clone(), frames.join(" ")]
     }
@@ -152,12 +217,23 @@ impl Refusal {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.streams.is_empty() {
-            let headings = ["Stream", ">Verified", ">Refused", "Key"];
+            let headings = ["Stream", ">Verified", ">Refused", ">Missed", "Key"];
             writeln!(f, "{}", table(&headings, self.streams.iter().map(Stream::row)))?;
         }
         if !self.refusals.is_empty() {
             let headings = [">Refused", "Reason", "Meaning", "Frames"];
             writeln!(f, "{}", table(&headings, self.refusals.iter().map(Refusal::row)))?;
+        }
+        if !self.gaps.is_empty() {
+            let headings = [">Missed", ">Before frame", "Which is", "Stream"];
+            write!(f, "{}", table(&headings, self.gaps.iter().take(SHOWN).map(Gap::row)))?;
+            if let more @ 1.. = self.gap_count.saturating_sub(SHOWN as u64) {
+                writeln!(f, "and {}", count(more, "more gap"))?;
+            }
+            writeln!(f)?;
+        }
+        if self.sampled > 0 {
+            writeln!(f, "The journal marks {} as unverified.", count(self.sampled, "frame"))?;
         }
         if self.duplicates > 0 {
             writeln!(f, "Dropped {} (PRP or HSR).", count(self.duplicates, "duplicate"))?;
@@ -168,6 +244,8 @@ impl fmt::Display for Report {
         }
         let frames = count(self.capture.frames, "frame");
         let verified = count(self.verified, "message");
-        writeln!(f, "Read {frames}: {verified} verified, {} refused.", self.refused)
+        let missed =
+            if self.missed > 0 { format!(", {} missed", self.missed) } else { String::new() };
+        writeln!(f, "Read {frames}: {verified} verified, {} refused{missed}.", self.refused)
     }
 }

@@ -147,6 +147,7 @@ fn stream(group: &Group, address: &Address, grid_hz: f64) -> Option<Stream> {
         label: Some(safe(group)).filter(|label| label.len() <= MAX_LABEL),
         vlan: address.vlan.filter(|&vlan| vlan <= MAX_VLAN),
         priority: address.priority,
+        is_idle: false,
         rate: group.sampling.map(|sampling| sampling.frame_rate(grid_hz).min(MAX_RATE)),
         frame_size: (group.protocol == Protocol::Sv).then(|| sv_frame_size(group, &id)),
     })

@@ -1,0 +1,125 @@
+//! Events as RFC 5424 has them, in UDP (RFC 5426) or in TCP with octet counting (RFC 6587).
+
+use std::io::{self, ErrorKind, Write};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::Event;
+use crate::bridge::threads::lock;
+use crate::text::utc;
+
+/// The id of our structured data. LoMoS has no enterprise number, and this is RFC 5612's for examples.
+const DATA_ID: &str = "lomos@32473";
+/// The longest that a server may take to connect or to read.
+const PATIENCE: Duration = Duration::from_secs(3);
+const RETRY: Duration = Duration::from_secs(1);
+/// The most characters of a message or a field. A datagram that is too long could never be sent.
+const MAX_TEXT: usize = 1500;
+
+pub(super) struct Syslog {
+    server: lomos_config::Syslog,
+    host_name: String,
+    link: Option<Link>,
+}
+
+enum Link {
+    Udp(UdpSocket, SocketAddr),
+    Tcp(TcpStream),
+}
+
+impl Syslog {
+    pub(super) fn new(server: lomos_config::Syslog) -> Self {
+        let name = rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .replace(|c: char| !c.is_ascii_graphic(), "");
+        Self { server, host_name: if name.is_empty() { "-".into() } else { name }, link: None }
+    }
+
+    /// Tries until the event has been sent, and keeps in `error` why it has not.
+    pub(super) fn deliver(&mut self, event: &Event, error: &Mutex<Option<String>>) {
+        let message = format(event, self.server.facility, &self.host_name);
+        while let Err(cause) = self.send(&message) {
+            let lomos_config::Syslog { host, port, .. } = &self.server;
+            *lock(error) = Some(format!("events cannot be sent to {host}, port {port}: {cause}"));
+            std::thread::sleep(RETRY);
+        }
+        *lock(error) = None;
+    }
+
+    fn send(&mut self, message: &str) -> io::Result<()> {
+        let mut link = self.link.take().filter(Link::is_open).map_or_else(|| self.connect(), Ok)?;
+        match &mut link {
+            Link::Udp(socket, server) => _ = socket.send_to(message.as_bytes(), *server)?,
+            Link::Tcp(stream) => {
+                stream.write_all(format!("{} {message}", message.len()).as_bytes())?
+            }
+        }
+        self.link = Some(link);
+        Ok(())
+    }
+
+    fn connect(&self) -> io::Result<Link> {
+        let mut outcome = Err(ErrorKind::AddrNotAvailable.into());
+        for address in (&self.server.host[..], self.server.port).to_socket_addrs()? {
+            outcome = outcome.or_else(|_| Link::to(address, self.server.is_tcp));
+        }
+        outcome
+    }
+}
+
+impl Link {
+    fn to(server: SocketAddr, is_tcp: bool) -> io::Result<Self> {
+        if is_tcp {
+            let stream = TcpStream::connect_timeout(&server, PATIENCE)?;
+            stream.set_write_timeout(Some(PATIENCE))?;
+            return Ok(Self::Tcp(stream));
+        }
+        let socket = match server {
+            SocketAddr::V4(_) => UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0)),
+            SocketAddr::V6(_) => UdpSocket::bind((Ipv6Addr::UNSPECIFIED, 0)),
+        };
+        Ok(Self::Udp(socket?, server))
+    }
+
+    /// The first write to a server that has hung up succeeds, and would be lost.
+    fn is_open(&self) -> bool {
+        let Self::Tcp(stream) = self else { return true };
+        let received = rustix::net::recv(stream, &mut [0; 64], rustix::net::RecvFlags::DONTWAIT);
+        matches!(received, Err(rustix::io::Errno::WOULDBLOCK) | Ok((1.., _)))
+    }
+}
+
+fn format(event: &Event, facility: u8, host_name: &str) -> String {
+    let cut = |text: &str| text.chars().take(MAX_TEXT).collect::<String>();
+    let escape = |text| cut(text).replace('\\', r"\\").replace('"', r#"\""#).replace(']', r"\]");
+    let fields =
+        event.fields.iter().map(|(field, value)| format!(" {field}=\"{}\"", escape(value)));
+    format!(
+        "<{}>1 {} {host_name} lomos {} {} [{DATA_ID}{}] {}",
+        8 * facility + event.severity as u8,
+        utc(event.time),
+        std::process::id(),
+        event.name,
+        fields.collect::<String>(),
+        cut(&event.message)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bridge::log::Kind;
+
+    #[test]
+    fn text_from_the_wire_stays_inside_its_field_and_its_line() {
+        let mut event = Event::new(Kind::FrameRefused, "a\nb").with("stream", "x\"] \\y\n");
+        event.time = Duration::from_millis(1500);
+        let pid = std::process::id();
+        let expected = format!(
+            r#"<132>1 1970-01-01T00:00:01.500Z box lomos {pid} frame-refused [lomos@32473 stream="x\"\] \\y\\n"] a\nb"#
+        );
+        assert_eq!(format(&event, 16, "box"), expected);
+    }
+}
