@@ -202,7 +202,8 @@ mod tests {
             move_away(path);
             fs::write(path, "").unwrap();
         };
-        let changes: [(&dyn Fn(&Path), &[u8]); 6] = [
+        type Change<'a> = &'a dyn Fn(&Path);
+        let changes: [(Change<'_>, &[u8]); 6] = [
             (&|path| cut(path, 0), &[3]),
             (&|path| cut(path, 10), &[3]),
             (&|path| cut(path, 200), &[1, 3]),

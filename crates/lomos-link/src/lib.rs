@@ -23,6 +23,7 @@ mod ring;
 mod sender;
 mod socket;
 mod stamps;
+pub mod tcp;
 mod wait;
 
 use std::io;

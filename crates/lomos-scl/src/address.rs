@@ -6,9 +6,14 @@ use lomos_goose::Destination;
 
 use crate::{Address, Name};
 
-/// The `P` elements of one address, as (type, value). Empty values are left out.
+/// What a `GSE` or `SMV` element says.
 #[derive(Default)]
-pub(crate) struct Parameters(pub Vec<(Name, Name)>);
+pub(crate) struct Parameters {
+    /// The `P` elements of its address, as (type, value). Empty values are left out.
+    pub values: Vec<(Name, Name)>,
+    /// Its `MaxTime`, in milliseconds.
+    pub max_time: Option<f64>,
+}
 
 pub(crate) enum Fault {
     Missing(&'static str),
@@ -52,6 +57,7 @@ impl Parameters {
             vlan: self.parsed("VLAN-ID", "a hexadecimal number from 000 to FFF", vlan)?,
             priority: self.parsed("VLAN-PRIORITY", "a number from 0 to 7", priority)?,
             port: self.parsed("IP-UDP-PORT", "a number from 1 to 65535", port)?,
+            heartbeat_rate: self.max_time.map(|millis| 1000.0 / millis),
         })
     }
 
@@ -68,7 +74,7 @@ impl Parameters {
         expected: &'static str,
         parse: impl Fn(&str) -> Option<T>,
     ) -> Result<Option<T>, Fault> {
-        let found = self.0.iter().find(|(name, _)| name.eq_ignore_ascii_case(kind));
+        let found = self.values.iter().find(|(name, _)| name.eq_ignore_ascii_case(kind));
         let invalid = |value: &Name| Fault::Invalid { kind, value: value.clone(), expected };
         found.map(|(_, value)| parse(value).ok_or_else(|| invalid(value))).transpose()
     }

@@ -225,6 +225,8 @@ pub struct Address {
     pub priority: Option<u8>,
     /// The UDP port of a routed stream, if the file names one.
     pub port: Option<u16>,
+    /// Frames a second of GOOSE between events, if the file gives its `MaxTime`.
+    pub heartbeat_rate: Option<f64>,
 }
 
 /// A device that receives a group.

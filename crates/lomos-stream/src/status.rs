@@ -9,6 +9,8 @@ use crate::{Alarm, Form, Instant, KeyId, Mode, ProofKind, Reason};
 
 /// How long an alarm about a passing event stays in a snapshot.
 const ALARM_SHOWN: Duration = Duration::from_secs(600);
+/// A stream with no verified message for this long is no longer taken to be signed.
+const LONGEST_HEARTBEAT: Duration = Duration::from_secs(65);
 
 /// What has become of messages, for one stream or for all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -166,7 +168,7 @@ pub struct SubscribedStream {
     pub last_st_num: Option<u64>,
     /// When the device last got a message of it, test mode aside.
     pub last_delivered: Option<Instant>,
-    /// That message's timeAllowedToLive.
+    /// That message's timeAllowedToLive, or that of a verified one from the minute before.
     pub time_allowed_to_live: Option<Duration>,
     /// The last message that was refused, duplicates aside, and when it arrived.
     pub last_refusal: Option<(Reason, Instant)>,
@@ -229,6 +231,15 @@ impl History {
     pub(crate) fn note_forwarded(&mut self, message: &Message<'_>, now: Instant) {
         self.last_forwarded = Some(now);
         self.time_allowed_to_live = message.time_allowed_to_live();
+    }
+
+    /// The same before any check. Beside a signed stream, a forgery must not say when the next is due.
+    pub(crate) fn note_unchecked(&mut self, message: &Message<'_>, now: Instant) {
+        if self.last_proved.is_some_and(|at| now - at < LONGEST_HEARTBEAT) {
+            self.last_forwarded = Some(now);
+        } else {
+            self.note_forwarded(message, now);
+        }
     }
 
     /// Notes a passing event, and returns whether its alarm is new.

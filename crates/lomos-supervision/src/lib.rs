@@ -23,7 +23,7 @@ use std::time::Duration;
 pub use facts::Role;
 pub use fault::{Fault, Remark, span};
 pub use likeness::Likeness;
-pub use sightings::{Listed, Sighting, Sightings, source_of};
+pub use sightings::{Listed, Sighting, Sightings, Unreadable, source_of};
 pub use supervisor::{Supervisor, View};
 
 /// How often a [`Supervisor`] should review the streams.

@@ -8,7 +8,7 @@ use lomos_stream::{Instant, Reason};
 use crate::facts::Facts;
 use crate::sightings::STOPPED;
 use crate::supervisor::Expected;
-use crate::{Fault, Likeness, Role, Sighting, span};
+use crate::{Fault, Likeness, Role, Sighting, Unreadable, span};
 
 /// The frames that may be lost in a row before a stream with a steady rate counts as silent.
 const PERIODS: f64 = 3.0;
@@ -38,6 +38,8 @@ pub(crate) struct Case<'a> {
     /// The stream itself, if it has come by the other port.
     pub(crate) on_wrong_port: Option<&'a Sighting>,
     pub(crate) sightings: &'a [Sighting],
+    /// The frames of no known stream that have come by its port.
+    pub(crate) unreadable: Option<Unreadable>,
     /// Whether the configuration revokes the stream's untrusted key.
     pub(crate) is_key_revoked: bool,
     pub(crate) now: Instant,
@@ -47,7 +49,7 @@ impl Case<'_> {
     pub(crate) fn diagnose(&self) -> Diagnosis {
         let outage = |name, message| Diagnosis::Outage(Fault { name, message });
         let is_overdue = self.quiet() > self.patience();
-        if let Some(message) = self.wrong_port(is_overdue) {
+        if let Some(message) = self.wrong_port() {
             return outage(Fault::WRONG_PORT, message);
         }
         if !is_overdue && self.quiet() <= SIGNER_GONE {
@@ -71,7 +73,10 @@ impl Case<'_> {
         if let Some((likeness, Sighting { stream, source, .. })) = self.lookalike() {
             silence +=
                 &format!(" ({stream} comes from {source}, and differs in {})", likeness.difference);
-            if !likeness.is_doubtful {
+            // The stream itself may still come, unless nobody signs it, or it is the device's own.
+            let is_unexpected =
+                is_signer_gone || self.facts.role == Role::Publish && self.expected.rate.is_none();
+            if !likeness.is_doubtful && (is_overdue || is_unexpected) {
                 return outage(Fault::MISNAMED, silence + ": correct the configuration");
             }
         }
@@ -81,6 +86,16 @@ impl Case<'_> {
             return Diagnosis::Healthy;
         }
 
+        let is_fresh =
+            |last: Instant| Some(last) > self.facts.last_sent && self.now - last <= STOPPED;
+        if let Some(Sighting { source, .. }) = self.on_wrong_port.filter(|seen| is_fresh(seen.last))
+        {
+            silence += &format!(" (it comes from {source} by the other port)");
+        }
+        if let Some(Unreadable { source, .. }) = self.unreadable.filter(|seen| is_fresh(seen.last))
+        {
+            silence += &format!(" (frames that cannot be read come from {source})");
+        }
         let should_hear_signer =
             self.facts.needs_signer && (!is_routed || self.facts.signer_heard.is_some());
         let (name, cause) = match self.facts.role {
@@ -128,14 +143,17 @@ impl Case<'_> {
         self.now - self.facts.signer_heard.unwrap_or(self.expected.since)
     }
 
-    fn wrong_port(&self, is_overdue: bool) -> Option<String> {
+    fn wrong_port(&self) -> Option<String> {
         let Sighting { source, last, .. } = *self.on_wrong_port?;
         let has_come_rightly_since = self.facts.last_sent > Some(last);
         let lasts = if has_come_rightly_since { self.patience() } else { STOPPED };
         let effect = match self.facts.role {
             Role::Subscribe => "passes unchecked",
-            // Anyone on the network can send the device's own stream, so alone that shows nothing.
-            Role::Publish if is_overdue || self.facts.last_sent.is_none() => "is not signed",
+            // Anyone on the network can send the device's own stream, so that counts only if the
+            // device should have sent it and never has.
+            Role::Publish if self.facts.last_sent.is_none() && !self.expected.is_idle => {
+                "is not signed"
+            }
             Role::Publish => return None,
         };
         let port = self.facts.role.other().port();

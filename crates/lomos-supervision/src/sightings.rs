@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use lomos_config::Config;
 use lomos_goose::{Destination, Frame, StreamId};
-use lomos_stream::Instant;
+use lomos_stream::{Instant, Reason};
 
 use crate::Role;
 
@@ -49,11 +49,25 @@ pub struct Sighting {
     pub last: Instant,
 }
 
+/// The frames from one port whose stream could not be told.
+#[derive(Clone, Copy, Debug)]
+pub struct Unreadable {
+    /// How many have been forwarded all the same.
+    pub forwarded: u64,
+    /// What was wrong with the last.
+    pub reason: Reason,
+    /// Its source address.
+    pub source: Destination,
+    /// When it came.
+    pub last: Instant,
+}
+
 /// A bounded list of sightings for each port.
 #[derive(Debug)]
 pub struct Sightings {
     listed: Listed,
     ports: [Table; 2],
+    unreadable: [Option<Unreadable>; 2],
 }
 
 #[derive(Debug)]
@@ -84,7 +98,7 @@ impl Sightings {
             places: HashMap::with_capacity(2 * CAPACITY + 2),
             hand: 0,
         };
-        Self { listed, ports: Role::BOTH.map(table) }
+        Self { listed, ports: Role::BOTH.map(table), unreadable: [None; 2] }
     }
 
     /// Takes on a new configuration, and forgets the streams that it lists for their port.
@@ -120,6 +134,25 @@ impl Sightings {
                 last: now,
             });
         }
+    }
+
+    /// Notes a frame that came by the port of `role`, and may be of any stream.
+    pub fn note_unreadable(
+        &mut self,
+        role: Role,
+        frame: &[u8],
+        reason: Reason,
+        is_forwarded: bool,
+        now: Instant,
+    ) {
+        let entry = &mut self.unreadable[role as usize];
+        let forwarded = entry.map_or(0, |it| it.forwarded) + u64::from(is_forwarded);
+        *entry = Some(Unreadable { forwarded, reason, source: source_of(frame, None), last: now });
+    }
+
+    /// Those of each role's port.
+    pub fn unreadable(&self) -> [Option<Unreadable>; 2] {
+        self.unreadable
     }
 
     /// All that there are, those of the device port first.

@@ -12,7 +12,7 @@ use crate::forgeries::Forgeries;
 use crate::latch::Latch;
 use crate::loss::Loss;
 use crate::outage::{Case, Diagnosis};
-use crate::{Fault, Remark, Role, Sighting};
+use crate::{Fault, Remark, Role, Sighting, Unreadable};
 
 /// The state of a box at one time.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,9 @@ pub struct View<'a> {
     pub subscribed: &'a [SubscribedStream],
     /// What else has come.
     pub sightings: &'a [Sighting],
-    /// The time. It must not go back from one view to the next.
+    /// What has come by each role's port, and could not be read.
+    pub unreadable: [Option<Unreadable>; 2],
+    /// When the first of all this was read. It must not go back from one view to the next.
     pub now: Instant,
 }
 
@@ -85,6 +87,7 @@ impl Supervisor {
                 expected: &watch.expected,
                 on_wrong_port: strays.get(&key).copied(),
                 sightings,
+                unreadable: view.unreadable[facts.role as usize],
                 is_key_revoked: facts
                     .untrusted_key
                     .is_some_and(|(key, _)| self.revoked.contains(&key)),

@@ -4,6 +4,9 @@ use crate::address::Parameters;
 use crate::xml::{Element, Xml};
 use crate::{Error, Name, Protocol};
 
+/// The likely heartbeats, in milliseconds. Any other is in the wrong unit, and is not used.
+const MAX_TIMES: std::ops::RangeInclusive<f64> = 100.0..=3_600_000.0;
+
 /// A `ConnectedAP`.
 pub(crate) struct Connection {
     pub ied: Name,
@@ -69,10 +72,22 @@ fn connection(
             _ => continue,
         };
         let [logical_device, block] = xml.attributes(&child, ["ldInst", "cbName"])?;
-        let parameters = match xml.child_named(&child, "Address")? {
-            Some(address) => parameters(xml, &address)?,
-            None => Parameters::default(),
-        };
+        let mut parameters = None;
+        let mut max_time = None;
+        while let Some(part) = xml.child(&child)? {
+            match part.scl_name() {
+                "Address" if parameters.is_none() => {
+                    parameters = Some(self::parameters(xml, &part)?)
+                }
+                // The schema fixes the unit at milliseconds.
+                "MaxTime" => {
+                    max_time =
+                        xml.text(&part)?.parse().ok().filter(|ms: &f64| MAX_TIMES.contains(ms))
+                }
+                _ => {}
+            }
+        }
+        let parameters = Parameters { max_time, ..parameters.unwrap_or_default() };
         let line = child.line;
         block_addresses.push(BlockAddress { line, protocol, logical_device, block, parameters });
     }
@@ -87,7 +102,7 @@ fn parameters(xml: &mut Xml<'_>, address: &Element<'_>) -> Result<Parameters, Er
         if Parameters::TYPES.iter().any(|known| known.eq_ignore_ascii_case(&kind)) {
             let value = xml.text_name(&parameter)?;
             if !value.is_empty() {
-                parameters.0.push((kind, value));
+                parameters.values.push((kind, value));
             }
         }
     }

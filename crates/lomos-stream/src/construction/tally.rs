@@ -3,6 +3,8 @@
 //! A signer spends each tree from its start, and skips nothing. It may leave a setup early, and no
 //! proof says so, so the end of a setup counts for nothing. The count is thus never too high.
 
+use core::ops::Range;
+
 use super::HASH_LEN;
 use super::position::{Place, Position, Span};
 use super::roots::Roots;
@@ -16,6 +18,8 @@ pub(crate) struct Tally {
     expected: Option<Position>,
     /// A short message signs no slot, so a verifier that starts with one does not know it yet.
     knows_slot: bool,
+    /// The difference of sqNum in the last short message of the expected setup.
+    last_difference: Option<u16>,
 }
 
 impl Tally {
@@ -29,6 +33,7 @@ impl Tally {
             Some(expected) if expected.setup == span.start.setup => expected.place,
             Some(_) => {
                 self.knows_slot = true;
+                self.last_difference = None;
                 Place { offset: 0, slot: 0 }
             }
         };
@@ -36,12 +41,18 @@ impl Tally {
         let slots = if self.knows_slot { slot.saturating_sub(from.slot) } else { 0 };
         self.knows_slot |= span.signs_slot;
         let leaves = offset.saturating_sub(from.offset);
-        u64::from(slots) + u64::from(proofs_in(leaves, span, roots, tick_bits))
+        let skipped =
+            self.last_difference.map_or(0, |last| last.saturating_add(1))..span.sq_num_difference;
+        if !span.signs_slot {
+            self.last_difference = Some(span.sq_num_difference);
+        }
+        u64::from(slots) + u64::from(proofs_in(leaves, skipped, roots, tick_bits))
     }
 }
 
-/// How many proofs have spent so many leaves of a Tri-leaf tree before `next`, at least.
-fn proofs_in(leaves: u32, next: &Span, roots: &Roots, tick_bits: u8) -> u32 {
+/// How many proofs have spent so many leaves of a Tri-leaf tree, at least. `skipped` are the
+/// differences of sqNum that the proofs around the gap pass over.
+fn proofs_in(leaves: u32, skipped: Range<u16>, roots: &Roots, tick_bits: u8) -> u32 {
     if leaves == 0 {
         return 0;
     }
@@ -51,9 +62,9 @@ fn proofs_in(leaves: u32, next: &Span, roots: &Roots, tick_bits: u8) -> u32 {
     // Beside a Winternitz tree, the Tri-leaf tree takes short messages only.
     let digests = if let Roots::Both(..) = roots { 0 } else { leaves / DIGEST_LEAVES };
 
-    // If the retransmissions just before this one fill the gap exactly, it is they that are missing.
+    // If the last of the skipped retransmissions fill the gap exactly, it is they that are missing.
     let mut spent = 0;
-    for (count, difference) in (1..).zip((0..next.sq_num_difference).rev()) {
+    for (count, difference) in (1..).zip(skipped.rev()) {
         spent += short_leaves(difference);
         if digests > 0 || spent > leaves {
             break;
@@ -120,6 +131,12 @@ mod tests {
     fn a_run_of_lost_retransmissions_is_counted_in_full() {
         assert_eq!(missed(BOTH, "RrrrrrRrR rrrR"), [0, 5, 1, 3]);
         assert_eq!(missed(Shape::TriLeaf(11), "RrrrrrRdR"), [0, 5, 1]);
+    }
+
+    #[test]
+    fn one_long_proof_is_not_taken_for_two_that_were_not_skipped() {
+        assert_eq!(proofs_in(19, 2..2, &Roots::None, 8), 1);
+        assert_eq!(proofs_in(19, 0..2, &Roots::None, 8), 2);
     }
 
     #[test]

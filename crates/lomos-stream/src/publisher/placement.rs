@@ -3,11 +3,12 @@
 use lomos_goose::Message;
 
 use super::form::Unsigned;
+use super::shared::Shared;
 use crate::arrival::Arrival;
 use crate::codec::Writer;
 use crate::construction::{Stamp, Statement};
 use crate::wire::{self, DetachedProof, MAX_INLINE_HEADER, Proof};
-use crate::{Claim, Class, Network, Output, Placement, Sink};
+use crate::{Claim, Class, Form, Network, Output, Placement, Sink};
 
 /// The longest tree's proof that may go inside this message.
 pub(super) fn inline_room(message: &Message<'_>, placement: Placement, network: &Network) -> usize {
@@ -15,6 +16,23 @@ pub(super) fn inline_room(message: &Message<'_>, placement: Placement, network: 
         Placement::Inline => message.extension_room(network.mtu).saturating_sub(MAX_INLINE_HEADER),
         Placement::Detached => 0,
     }
+}
+
+/// Whether a proof that has room can go inside this message. It cannot if trailing bytes would
+/// pass for a PRP trailer at the new length.
+pub(super) fn can_extend(
+    message: &Message<'_>,
+    form: Form,
+    proof_len: usize,
+    shared: &mut Shared,
+) -> bool {
+    const PRP_SUFFIX: [u8; 2] = [0x88, 0xFB];
+    if !message.frame().ends_with(&PRP_SUFFIX) {
+        return true;
+    }
+    let len = MAX_INLINE_HEADER - Stamp::MAX_LEN + form.stamp_len() + proof_len;
+    let trial = shared.proof_buffer.get(..len);
+    trial.is_some_and(|trial| message.add_extension(trial, &mut shared.frame_buffer).is_ok())
 }
 
 /// Writes all that comes before the tree's proof. Gives `None` for a detached short message, which

@@ -29,8 +29,7 @@ pub(super) struct Publication {
     /// Frames that wait for a tree.
     pub(super) waiting: HeldQueue<()>,
     pub(super) history: History,
-    /// The counters of the device's last message.
-    pub(super) sequence: Option<Sequence>,
+    pub(super) sequence: Sequence,
     pub(super) last_answer: Option<Instant>,
     /// What the next setup reveals.
     pub(super) ticket: Ticket,
@@ -70,7 +69,7 @@ impl Publication {
             baselines: BaselineTracker::default(),
             waiting: HeldQueue::default(),
             history: History::default(),
-            sequence: None,
+            sequence: Sequence::default(),
             last_answer: None,
             ticket: Ticket(shared.random.bytes()),
             pending_build: None,

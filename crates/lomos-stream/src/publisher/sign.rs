@@ -7,7 +7,7 @@ use lomos_goose::{Frame, Message};
 use super::form::{self, Unsigned};
 use super::placement;
 use super::publication::Publication;
-use super::sequence::Sequence;
+use super::sequence::Counters;
 use super::shared::Context;
 use super::supply::ReadySetup;
 use crate::arrival::Arrival;
@@ -27,11 +27,8 @@ impl Publication {
         lateness: Option<Reason>,
         context: &mut Context<'_, '_>,
     ) {
-        if let Some(sequence) = Sequence::of(message)
-            && let Some(earlier) = self.sequence.replace(sequence)
-        {
-            context.count_missed(&mut self.history, sequence.missed_since(earlier), message);
-        }
+        let missed = self.sequence.advance(Counters::of(message));
+        context.count_missed(&mut self.history, missed, message);
 
         // A frame from before this run may have lain in a queue through a suspend, unseen by the clock.
         let is_from_before = arrival.at < context.shared.started && arrival.at < context.now;
@@ -115,11 +112,17 @@ impl Publication {
             context.shared.send_record(record, &self.stream, &route, self.class, context.sink)
         });
 
-        let is_detached = choice.proof_len > room;
-        let claim = prove_and_send(frame, setup, &choice.statement, is_detached, context);
-        // If the extended frame did not fit, its proof has been spent unseen, and a new one goes detached.
-        let claim = claim.or_else(|| {
-            let digest = frame.digest(setup, context.shared);
+        let form = setup.trees().stamp(&choice.statement).form();
+        // This is asked first, since verifiers would count a proof that is spent unseen as missed.
+        let is_inline = choice.proof_len <= room
+            && placement::can_extend(frame.message, form, choice.proof_len, context.shared);
+        let inline =
+            is_inline.then(|| prove_and_send(frame, setup, &choice.statement, false, context));
+        let claim = inline.flatten().or_else(|| {
+            let digest = match choice.statement {
+                digest @ Statement::Digest { .. } => digest,
+                Statement::Short(_) => frame.digest(setup, context.shared),
+            };
             prove_and_send(frame, setup, &digest, true, context)
         });
         let Claim { form, detached, .. } = claim?;

@@ -54,7 +54,7 @@ impl Subscriptions {
         if mode != Mode::Enforce && !incoming.forwarded {
             incoming.forward(None, context.sink);
             if let Ok(subscription) = &mut subscription {
-                subscription.history.note_forwarded(incoming.wire, context.now);
+                subscription.history.note_unchecked(incoming.wire, context.now);
             }
         }
         match subscription {

@@ -191,20 +191,54 @@ fn a_stream_on_the_wrong_port_is_named_at_once_but_an_echo_of_a_healthy_one_is_n
 }
 
 #[test]
-fn a_misspelt_stream_is_named_and_a_sibling_raises_nothing_early() {
-    for (name, expected) in
-        [("P1PROT/LLN0$GO$trip", &["misnamed"][..]), ("P2PROT/LLN0$GO$Trip", &[])]
-    {
+fn a_misspelt_stream_is_named_but_no_likeness_alarms_a_stream_that_may_yet_come() {
+    for (name, is_cut, early, late) in [
+        ("P1PROT/LLN0$GO$trip", true, &["misnamed"][..], "misnamed"),
+        ("P1PROT/LLN0$GO$trip", false, &[], "misnamed"),
+        ("P2PROT/LLN0$GO$Trip", false, &[], "silent"),
+    ] {
         let meant = relay().stream();
-        let seen = StreamId::new(meant.kind(), meant.destination(), meant.appid(), name.as_bytes())
-            .unwrap();
+        let seen = StreamId::new(meant.kind(), meant.destination(), meant.appid(), name.as_bytes());
         let mut bay = Bay::new(&listed(&relay()));
-        bay.sightings.note(Subscribe, &seen, &[2; 60], bay.rig.now);
+        bay.is_cut = is_cut;
+        bay.sightings.note(Subscribe, &seen.unwrap(), &[2; 60], bay.rig.now);
         bay.wait(ms(5000));
-        assert_eq!(bay.story(Subscribe), expected);
+        assert_eq!(bay.story(Subscribe), early);
         bay.wait(ms(10_000));
+        assert_eq!(bay.story(Subscribe), [late]);
         assert!(bay.message(Subscribe).contains(&format!("{name} comes from 02-02-02-02-02-02")));
     }
+}
+
+#[test]
+fn a_frame_from_the_network_does_not_make_an_idle_or_a_stopped_device_look_swapped() {
+    for is_idle in [true, false] {
+        let source = &mut relay();
+        let mut bay = Bay::new(&[Stream { is_idle, ..source.stream().into() }]);
+        bay.heartbeats(source, usize::from(!is_idle));
+        bay.config.subscribe.clear();
+        bay.sightings.set_listed(Listed::of(&bay.config));
+        bay.sightings.note(Subscribe, &source.stream(), &[2; 60], bay.rig.now);
+        bay.sightings.note_unreadable(Publish, &[3; 60], Reason::Malformed, true, bay.rig.now);
+        bay.wait(ms(5000));
+        assert_eq!(bay.story(Publish), if is_idle { &NONE[..] } else { &["silent"] });
+        let clues = "by the other port) (frames that cannot be read come from 03-03-03-03-03-03)";
+        assert!(is_idle || bay.message(Publish).contains(clues));
+    }
+}
+
+#[test]
+fn a_forged_time_allowed_to_live_does_not_put_a_monitored_streams_alarm_off() {
+    let source = &mut relay();
+    let mut bay = running(source, 0);
+    let config = trusting(&[KEY], &listed(source), Mode::Monitor);
+    bay.rig.verifier(|subscriber, now, sink| subscriber.reconfigure(config, now, sink).unwrap());
+    let mut forged = source.forger().event().remove(0);
+    let field = forged.windows(4).position(|bytes| bytes == [0x81, 2, 0x07, 0xD0]).unwrap();
+    forged[field + 2] = 0x7F;
+    assert_eq!(bay.rig.receive(&[forged]).len(), 1);
+    bay.wait(ms(5000));
+    assert_eq!(bay.story(Subscribe), ["silent"]);
 }
 
 #[test]

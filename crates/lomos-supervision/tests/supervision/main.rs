@@ -122,8 +122,13 @@ impl Bay {
         let published: Vec<_> = self.rig.publisher.streams(now).collect();
         let subscribed: Vec<_> = self.rig.subscriber.streams(now).collect();
         let sightings: Vec<_> = self.sightings.iter().copied().collect();
-        let view =
-            View { published: &published, subscribed: &subscribed, sightings: &sightings, now };
+        let view = View {
+            published: &published,
+            subscribed: &subscribed,
+            sightings: &sightings,
+            unreadable: self.sightings.unreadable(),
+            now,
+        };
         self.supervisor.review(view, |role, _, remark| self.remarks.push((role, remark)));
         for role in Role::BOTH {
             let names: Vec<_> = self.faults(role).map(|fault| fault.name).collect();

@@ -184,6 +184,9 @@ impl Outputs {
         if let Some(stream) = stream.filter(|_| is_unlisted) {
             self.sightings.note(from.role(), stream, frame, now);
         }
+        if matches!(reason, Reason::Malformed | Reason::Incomplete) && stream.is_none() {
+            self.sightings.note_unreadable(from.role(), frame, reason, forwarded, now);
+        }
         if from == Side::Network && (!refusal.is_routine() || is_unlisted && forwarded) {
             let mark = if forwarded { Mark::Monitored } else { Mark::Refused };
             self.sample(mark(reason.name()), stream, frame, arrived);

@@ -1,7 +1,7 @@
 //! A copy of the frame thread's counters, taken a page of streams at a time.
 
 use lomos_stream::{Counts, Instant, PublishedStream, SubscribedStream, limits};
-use lomos_supervision::Sighting;
+use lomos_supervision::{Sighting, Unreadable};
 
 use super::journal::{Journal, JournalCounts};
 use super::protocol::Protocol;
@@ -22,6 +22,7 @@ pub(super) struct Snapshot {
     pub(super) published: Vec<PublishedStream>,
     pub(super) subscribed: Vec<SubscribedStream>,
     pub(super) sightings: Vec<Sighting>,
+    pub(super) unreadable: [Option<Unreadable>; 2],
     pub(super) table_bytes: usize,
     pub(super) journal: Option<JournalCounts>,
     pub(super) is_whole: bool,
@@ -46,6 +47,7 @@ impl Snapshot {
             published: Vec::new(),
             subscribed: Vec::new(),
             sightings: Vec::new(),
+            unreadable: [None; 2],
             table_bytes: 0,
             journal: None,
             is_whole: false,
@@ -64,6 +66,7 @@ impl Snapshot {
         self.subscribed.extend(protocol.subscriber.streams_after(last, self.now).take(PAGE));
         self.verified = protocol.subscriber.counts().clone();
         self.table_bytes = protocol.subscriber.table_bytes();
+        self.unreadable = protocol.outputs.sightings.unreadable();
         let sightings = protocol.outputs.sightings.iter();
         self.sightings.extend(sightings.skip(self.sightings.len()).take(PAGE));
         self.journal = protocol.outputs.journal.as_ref().map(Journal::counts);

@@ -96,6 +96,17 @@ fn an_altered_entry_of_another_file_is_a_finding_that_names_that_file() {
 }
 
 #[test]
+fn a_damaged_file_is_a_finding_and_the_others_are_still_listed() {
+    let dir = journal();
+    fs::write(dir.path("j.pcap.1"), "these are only notes, and no capture").unwrap();
+    let torn = [fs::read(dir.path("j.pcap.unverified")).unwrap(), vec![0; 64]].concat();
+    fs::write(dir.path("j.pcap.unverified"), torn).unwrap();
+    let run = dir.lomos(&["verify", "j.pcap", "--forensic", "--trust", "k.pub", "--json"], 1);
+    assert_eq!(files(&run.json()), ["j.pcap", "j.pcap.unverified"]);
+    assert_eq!(run.stderr.matches("warning: cannot read j.pcap.").count(), 2, "{}", run.stderr);
+}
+
+#[test]
 fn filters_narrow_the_list_and_keep_the_changes_right() {
     let dir = journal();
     let listed =

@@ -52,6 +52,22 @@ fn a_gap_that_was_there_before_signing_is_not_missed() {
 }
 
 #[test]
+fn a_frame_whose_trailing_bytes_could_pass_for_a_prp_trailer_spends_one_proof() {
+    let trailed = |size: u16| {
+        let trailer = [1, 0xA000 | size, 0x88FB].map(u16::to_be_bytes).concat();
+        (
+            TODAY + u64::from(size) * MILLISECOND,
+            [goose(b"trip", 1, size as u8 % 100, 40), trailer].concat(),
+        )
+    };
+    let dir = site(&(200..1400).map(trailed).collect::<Vec<_>>());
+    let signed = sign(&dir, "in.pcap", &["--construction", "compact"], 0).json();
+    assert!((1..10).contains(&signed["detached"].as_u64().unwrap()), "{signed}");
+    let report = without(&dir, |_| false);
+    assert_eq!([&report["verified"], &report["missed"]], [1200, 0]);
+}
+
+#[test]
 fn most_frames_that_are_lost_at_random_are_found_and_never_too_many() {
     let dir = site(&heartbeats(250));
     let real = ["goose_abb_vlan_events.pcap", "goose_sim_iedscout_vlan.pcap", "sv_92le_4800.pcap"];
@@ -75,10 +91,8 @@ fn most_frames_that_are_lost_at_random_are_found_and_never_too_many() {
                     all_lost += lost;
                     all_missed += missed;
                 }
-                assert!(
-                    5 * all_missed >= 4 * all_lost,
-                    "{capture} {options:?}: {all_missed} of {all_lost}"
-                );
+                println!("{capture} {options:?}: {all_missed} of {all_lost}");
+                assert!(5 * all_missed >= 4 * all_lost);
             }
         }
     }

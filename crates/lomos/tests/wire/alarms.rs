@@ -199,14 +199,15 @@ fn in_monitor_mode_status_says_what_enforcing_would_block() {
     let subscription = subscribe(&sources[0], "['a.pub']\nmode = 'monitor'");
     site.configure(&b, "default-mode = 'monitor'", &subscription);
     let verifier = site.start(&b);
-    let frames = sources.each_mut().map(|source| source.event().remove(0));
+    let [trip, sample] = sources.each_mut().map(|source| source.event().remove(0));
+    let frames = [trip[..60].to_vec(), trip, sample];
     network.play(&frames, 100.0);
-    receiver.expect(&frames);
+    assert_eq!(receiver.collect(3).len(), 3);
 
-    let status = crate::await_refusals(&verifier, 2);
+    let status = crate::await_refusals(&verifier, 3);
     let blocked = status["would_block"].as_array().unwrap().iter();
     assert!(
-        blocked.map(|it| it["reason"].as_str().unwrap()).eq(["unsigned", "unlisted"]),
+        blocked.map(|it| it["reason"].as_str().unwrap()).eq(["unsigned", "malformed", "unlisted"]),
         "{status}"
     );
     let (_, text) = site.lomos(&["status", "--socket", "b.sock"]);

@@ -120,3 +120,19 @@ fn a_syslog_server_that_is_away_costs_no_frame_and_gets_the_events_when_it_is_ba
         verifier.reload("reloaded");
     }
 }
+
+#[test]
+fn a_dead_path_to_a_connected_syslog_server_is_an_alarm_and_loses_no_event() {
+    let Some(site) = site() else { return };
+    let [_a, b] = Station::pair();
+    site.configure(&b, "", "[log]\nsyslog = 'tcp://127.0.0.1'");
+    let mut server = Rsyslog::start(&site, &b.bump, "b");
+    let bridge = site.start(&b);
+    server.next("ready");
+    b.bump.ip("link set lo down");
+    bridge.reload("reloaded");
+    bridge.await_line("alarm syslog-down");
+    b.bump.ip("link set lo up");
+    server.next("reloaded");
+    server.next("alarm-cleared");
+}

@@ -84,11 +84,12 @@ impl Alarms {
         if self.reviewed > Some(snapshot.began) {
             return;
         }
-        let Snapshot { published, subscribed, sightings, now, .. } = snapshot;
+        let Snapshot { published, subscribed, sightings, unreadable, began, now, .. } = snapshot;
         self.reviewed = Some(*now);
         state.test_modes.expire(*now, &state.log);
         let mut remarks = Vec::new();
-        let view = View { published, subscribed, sightings, now: *now };
+        // A stream on the first page may have had frames since, however long the others took.
+        let view = View { published, subscribed, sightings, unreadable: *unreadable, now: *began };
         self.supervisor.review(view, |role, stream, remark| remarks.push((role, *stream, remark)));
         for (role, stream, remark) in remarks {
             let event = remarks::event(role, &self.subject(&stream), remark);

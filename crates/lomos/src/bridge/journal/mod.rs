@@ -70,7 +70,11 @@ impl Journal {
             log,
         };
         // A fault should show before the first trip is lost to it. Each entry tries again.
-        writer.append(Series::Verified, &[]);
+        for series in Series::ALL {
+            if series == Series::Verified || writer.stores[series as usize].path().exists() {
+                writer.append(series, &[]);
+            }
+        }
         let worker = Worker::start("journal", CAPACITY, move |item| match item {
             Item::Flush(done) => _ = done.send(()),
             Item::Entry(series, entry) => writer.write(series, &entry),
@@ -91,6 +95,8 @@ impl Journal {
         let mut is_whole = true;
         proved.evidence(|frame| is_whole &= entry.write(time, frame).is_ok());
         if !(is_whole && self.worker.offer(Item::Entry(series, entry.into_inner()))) {
+            // Its next retransmission may find room.
+            states.remove(proved.message.stream());
             self.counters.lost.fetch_add(1, Relaxed);
         }
     }

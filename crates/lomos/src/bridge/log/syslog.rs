@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Event;
 use crate::bridge::threads::lock;
@@ -11,7 +11,7 @@ use crate::text::utc;
 
 /// The id of our structured data. LoMoS has no enterprise number, and this is RFC 5612's for examples.
 const DATA_ID: &str = "lomos@32473";
-/// The longest that a server may take to connect or to read.
+/// The longest that a server may take to connect or to acknowledge.
 const PATIENCE: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_secs(1);
 /// The most characters of a message or a field. A datagram that is too long could never be sent.
@@ -53,7 +53,8 @@ impl Syslog {
         match &mut link {
             Link::Udp(socket, server) => _ = socket.send_to(message.as_bytes(), *server)?,
             Link::Tcp(stream) => {
-                stream.write_all(format!("{} {message}", message.len()).as_bytes())?
+                stream.write_all(format!("{} {message}", message.len()).as_bytes())?;
+                await_acknowledgement(stream)?;
             }
         }
         self.link = Some(link);
@@ -89,6 +90,20 @@ impl Link {
         let received = rustix::net::recv(stream, &mut [0; 64], rustix::net::RecvFlags::DONTWAIT);
         matches!(received, Err(rustix::io::Errno::WOULDBLOCK) | Ok((1.., _)))
     }
+}
+
+/// A write succeeds long after the path has died, so only this shows that the server has an event.
+fn await_acknowledgement(stream: &TcpStream) -> io::Result<()> {
+    let began = Instant::now();
+    while lomos_link::tcp::unacknowledged(stream)? > 0 {
+        if began.elapsed() > PATIENCE {
+            // Closed with a reset, so that the kernel does not deliver a second copy later.
+            rustix::net::sockopt::set_socket_linger(stream, Some(Duration::ZERO))?;
+            return Err(ErrorKind::TimedOut.into());
+        }
+        std::thread::sleep(began.elapsed() / 2 + Duration::from_micros(200));
+    }
+    Ok(())
 }
 
 fn format(event: &Event, facility: u8, host_name: &str) -> String {

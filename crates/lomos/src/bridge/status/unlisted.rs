@@ -45,7 +45,16 @@ pub(super) fn would_block(snapshot: &Snapshot, context: &Context<'_>) -> Vec<Wou
         last: context.moment(seen.last),
         verified_since: false,
     });
-    monitored.chain(unlisted).collect()
+    let unreadable = snapshot.unreadable[Role::Subscribe as usize].filter(|it| it.forwarded > 0);
+    let unreadable = unreadable.map(|seen| WouldBlock {
+        stream: format!("any stream, from {}", seen.source),
+        label: None,
+        count: seen.forwarded,
+        reason: seen.reason.name().into(),
+        last: context.moment(seen.last),
+        verified_since: false,
+    });
+    monitored.chain(unreadable).chain(unlisted).collect()
 }
 
 fn of_monitored(stream: &SubscribedStream, context: &Context<'_>) -> Option<WouldBlock> {

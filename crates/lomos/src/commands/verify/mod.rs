@@ -109,8 +109,19 @@ pub fn run(args: Args) -> Result<Outcome> {
     };
     let mut capture =
         Summary { file: named.display().to_string(), format: "pcap", frames: 0, warnings };
+    let mut has_damaged_file = false;
     for file in &files {
-        let read = verifier.read(&args.input, file, args.output.as_deref())?;
+        let read = match verifier.read(&args.input, file, args.output.as_deref()) {
+            // A damaged file beside the named one must not hide what the others hold.
+            Err(error) if file != named => {
+                report::warn(format_args!("{error:#}"));
+                capture.warnings.push(format!("{error:#}"));
+                has_damaged_file = true;
+                verifier.flush()?;
+                continue;
+            }
+            read => read?,
+        };
         capture.frames += read.frames;
         if file == named {
             capture.warnings.extend(read.warnings);
@@ -130,7 +141,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         Some(listing) => listing.finish(&report)?,
         None => capture::print(&report, args.json, args.output.as_deref())?,
     }
-    Ok(Outcome::finding_if(report.refused > 0))
+    Ok(Outcome::finding_if(report.refused > 0 || has_damaged_file))
 }
 
 impl Verifier {

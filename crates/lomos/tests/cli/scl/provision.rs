@@ -72,6 +72,21 @@ fn each_box_passes_check_monitors_and_trusts_only_its_publishers() {
 }
 
 #[test]
+fn a_goose_stream_gets_the_rate_of_its_heartbeat_if_the_file_gives_a_likely_one() {
+    for (max_time, rate) in [("20000", Some(0.05)), ("2", None), ("soon", None)] {
+        let element = format!("<MaxTime unit='s' multiplier='m'>{max_time}</MaxTime></GSE>");
+        let dir = station(&PAPER.replace("</GSE>", &element));
+        let report = provision(&dir, "station.scd", &["--make-keys"], 0);
+        let folders =
+            listing(&dir, "out").into_iter().filter(|it| dir.path(&format!("out/{it}")).is_dir());
+        let published =
+            folders.filter(|it| it != "trust").flat_map(|stem| load(&dir, &stem).publish);
+        let rates: Vec<_> = published.map(|entry| entry.stream.rate).collect();
+        assert!(!rates.is_empty() && rates.iter().all(|it| *it == rate), "{rates:?} {report}");
+    }
+}
+
+#[test]
 fn a_rerun_changes_nothing_and_a_lost_public_key_comes_back_the_same() {
     let dir = station(PAPER);
     provision(&dir, "station.scd", &["--make-keys"], 0);

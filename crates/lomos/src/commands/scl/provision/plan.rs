@@ -142,13 +142,14 @@ fn stream(group: &Group, address: &Address, grid_hz: f64) -> Option<Stream> {
         Some(_) => group.stream(address)?,
         None => StreamId::new(kind, address.destination, address.appid, reference)?,
     };
+    let sample_rate = group.sampling.map(|sampling| sampling.frame_rate(grid_hz));
     Some(Stream {
         id,
         label: Some(safe(group)).filter(|label| label.len() <= MAX_LABEL),
         vlan: address.vlan.filter(|&vlan| vlan <= MAX_VLAN),
         priority: address.priority,
         is_idle: false,
-        rate: group.sampling.map(|sampling| sampling.frame_rate(grid_hz).min(MAX_RATE)),
+        rate: sample_rate.or(address.heartbeat_rate).map(|rate| rate.min(MAX_RATE)),
         frame_size: (group.protocol == Protocol::Sv).then(|| sv_frame_size(group, &id)),
     })
 }
