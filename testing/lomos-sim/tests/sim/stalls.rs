@@ -96,6 +96,11 @@ fn nothing_late_leaves_in_any_form_or_mode() {
         });
         assert_eq!(std::mem::take(&mut rig.delivered), expected);
     }
+    // Whatever may be a message is counted, an unreadable frame and each fragment too.
+    let all = (Reason::TooOld, frames.concat().len() as u64);
+    for counts in [rig.publisher.counts(), rig.subscriber.counts()] {
+        assert!(counts.refused().any(|it| it == all), "{counts:?}");
+    }
 }
 
 #[test]
