@@ -7,6 +7,7 @@ use std::time::Duration;
 use lomos_goose::{Frame, Ports, StreamId};
 use lomos_stream::{
     Claim, Construction, Form, KeyId, Placement, PublisherConfig, Reason, SubscriberConfig,
+    Verified,
 };
 
 use crate::leaves::Leaves;
@@ -71,6 +72,7 @@ pub(crate) struct Oracle {
     signed_counts: BTreeMap<(StreamId, KeyId), u64>,
     /// By verifier and stream: the messages that were passed over, less those counted as missed.
     uncounted: BTreeMap<(usize, StreamId), u64>,
+    has_unknown_loss: HashSet<(usize, StreamId)>,
     /// By verifier and message.
     pub(crate) deliveries: HashMap<(usize, usize), Duration>,
     leaves: Leaves,
@@ -177,10 +179,26 @@ impl Oracle {
         self.tally.delivered += 1;
     }
 
-    /// Checks what a verifier counts as missed before the message that it has just delivered.
-    pub(crate) fn miss(&mut self, verifier: usize, stream: &StreamId, missed: u64) {
-        let uncounted = self.uncounted.entry((verifier, *stream)).or_default();
-        *uncounted = uncounted.checked_sub(missed).expect("G11: more are missed than were lost");
-        self.tally.missed += missed;
+    /// Checks what a verifier counts as missed before the message that it has just verified.
+    ///
+    /// Damage to a byte that no proof covers, such as a tag's, can make the device ignore a verified
+    /// message. Which one that was is then unknown here, and so is the stream's true loss.
+    pub(crate) fn miss(
+        &mut self,
+        verifier: usize,
+        verified: &Verified<'_>,
+        has_device_read_it: bool,
+    ) {
+        let key = (verifier, *verified.message.stream());
+        self.tally.missed += verified.missed;
+        if !has_device_read_it {
+            self.has_unknown_loss.insert(key);
+        }
+        if !self.has_unknown_loss.contains(&key) {
+            let uncounted = self.uncounted.entry(key).or_default();
+            *uncounted = uncounted
+                .checked_sub(verified.missed)
+                .expect("G11: more are missed than were lost");
+        }
     }
 }

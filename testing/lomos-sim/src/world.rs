@@ -358,6 +358,7 @@ impl World {
         let bay = &mut self.bays[index];
         let mut sent = Vec::new();
         let mut hashed = 0;
+        let mut has_device_read = false;
         act(subscriber, clock.read(self.now), &mut |output| {
             hashed += u32::from(matches!(
                 output,
@@ -365,13 +366,15 @@ impl World {
             ));
             match output {
                 Output::Forward { frame, .. } => {
-                    if let Some(content) = bay.device.receive(frame) {
+                    let content = bay.device.receive(frame);
+                    has_device_read = content.is_some();
+                    if let Some(content) = content {
                         self.oracle.deliver(&content, index, config, self.now);
                     }
                 }
                 Output::Record { frame, .. } => sent.push(frame.to_vec()),
                 Output::Verified(ref verified) => {
-                    self.oracle.miss(index, verified.message.stream(), verified.missed);
+                    self.oracle.miss(index, verified, has_device_read);
                 }
                 Output::Refused { reason, .. } => {
                     *self.oracle.tally.refused.entry(reason).or_default() += 1;

@@ -7,6 +7,7 @@ fn hostile_runs_keep_every_guarantee() {
     let mut total = Tally::default();
     (0..60).for_each(|seed| total += hostile_run(seed));
     assert!(total.delivered > 3000 && total.restarts > 60, "{total:?}");
+    assert!(total.missed > 100, "{total:?}");
     for reason in
         [Reason::BadProof, Reason::Replayed, Reason::Stale, Reason::BeforeStart, Reason::TooOld]
     {
