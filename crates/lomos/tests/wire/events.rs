@@ -108,7 +108,7 @@ fn a_syslog_server_that_is_away_costs_no_frame_and_gets_the_events_when_it_is_ba
     let _signer = site.bench(&a, &["--key", "a.key"]);
     let mut source = relay();
     for first in ["ready", "reloaded"] {
-        verifier.await_line("alarm syslog-down");
+        assert!(eventually(|| verifier.alarms() == ["syslog-down"]));
         let frames = events(&mut source, 5);
         device.play(&frames, 500.0);
         receiver.expect(&frames);
