@@ -29,7 +29,10 @@ pub enum Error {
     #[error("the key does not name its curve; convert it with `openssl ec -param_enc named_curve`")]
     UnnamedCurve,
     /// An X.509 certificate.
-    #[error("this is a certificate; take its public key out with `openssl x509 -pubkey -noout`")]
+    #[error(
+        "this is a certificate; take its public key out with `openssl x509 -pubkey -noout`, or \
+         trust its authority"
+    )]
     Certificate,
     /// A public key where the private one is needed.
     #[error("this is a public key, and signing needs the private one (NAME.key)")]

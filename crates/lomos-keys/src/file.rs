@@ -4,13 +4,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use base64ct::{Base64, Encoding};
 use pkcs8::der::asn1::AnyRef;
 use pkcs8::der::{Decode, Tag, Tagged};
 use pkcs8::{PrivateKeyInfoRef, SubjectPublicKeyInfoRef};
 use zeroize::Zeroizing;
 
-use crate::{Error, FileError};
+use crate::{Error, FileError, pem};
 
 const MAX_LEN: usize = 1 << 18;
 
@@ -39,24 +38,19 @@ pub(crate) fn find(bytes: &[u8]) -> Result<(Container, Der), Error> {
     if bytes.len() > MAX_LEN {
         return Err(Error::TooLarge);
     }
-    // PEM is ASCII, so this drops byte-order marks and turns UTF-16 into plain text.
-    let mut text = Zeroizing::new(String::with_capacity(bytes.len()));
-    text.extend(
-        bytes.iter().filter(|byte| (1..0x80).contains(*byte)).map(|&byte| char::from(byte)),
-    );
-    if !text.contains("-----BEGIN ") {
-        if text.starts_with("ssh-") || text.starts_with("ecdsa-sha2-") {
+    let text = pem::Text::of(bytes);
+    if !text.is_pem() {
+        if text.is_open_ssh() {
             return Err(open_ssh());
         }
         return Ok((container_of_der(bytes)?, Zeroizing::new(bytes.to_vec())));
     }
     let mut keys = Vec::new();
     let mut otherwise = Error::NotAKey;
-    for block in text.split("-----BEGIN ").skip(1) {
-        let (label, rest) = block.split_once("-----").ok_or(Error::NotAKey)?;
-        let container = match label {
-            _ if rest.contains("Proc-Type: 4,ENCRYPTED") => return Err(Error::Encrypted),
-            "ENCRYPTED PRIVATE KEY" => return Err(Error::Encrypted),
+    for block in text.blocks() {
+        let container = match block.label {
+            "" => return Err(Error::NotAKey),
+            _ if block.is_encrypted() => return Err(Error::Encrypted),
             "RSA PRIVATE KEY" | "RSA PUBLIC KEY" => return Err(Error::Unsupported("RSA".into())),
             "DSA PRIVATE KEY" => return Err(Error::Unsupported("DSA".into())),
             "OPENSSH PRIVATE KEY" => return Err(open_ssh()),
@@ -69,8 +63,7 @@ pub(crate) fn find(bytes: &[u8]) -> Result<(Container, Der), Error> {
             }
             _ => continue,
         };
-        let (body, _) = rest.split_once("-----END ").ok_or(Error::Damaged("it has no END line"))?;
-        keys.push((container, decode_base64(body)?));
+        keys.push((container, block.decode().map_err(Error::Damaged)?));
     }
     if keys.iter().any(|(container, _)| *container != Container::Spki) {
         keys.retain(|(container, _)| *container != Container::Spki);
@@ -83,15 +76,6 @@ pub(crate) fn find(bytes: &[u8]) -> Result<(Container, Der), Error> {
 
 fn open_ssh() -> Error {
     Error::Unsupported("OpenSSH's format".into())
-}
-
-fn decode_base64(body: &str) -> Result<Der, Error> {
-    let mut der = Zeroizing::new(Vec::with_capacity(body.len()));
-    der.extend(body.bytes().filter(|byte| !byte.is_ascii_whitespace()));
-    let decoded = Base64::decode_in_place(&mut der);
-    let len = decoded.map_err(|_| Error::Damaged("its text is not Base64"))?.len();
-    der.truncate(len);
-    Ok(der)
 }
 
 fn container_of_der(der: &[u8]) -> Result<Container, Error> {

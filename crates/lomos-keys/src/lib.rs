@@ -8,6 +8,7 @@
 mod algorithm;
 mod error;
 mod file;
+pub mod pem;
 mod private;
 mod public;
 mod stream;

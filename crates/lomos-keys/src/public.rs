@@ -34,8 +34,13 @@ impl PublicKey {
     /// Reads SPKI, as PEM or DER.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let (Container::Spki, der) = file::find(bytes)? else { return Err(Error::NotPublic) };
+        Self::from_spki(&der)
+    }
+
+    /// Reads SPKI as DER alone.
+    pub fn from_spki(der: &[u8]) -> Result<Self, Error> {
         let info =
-            SubjectPublicKeyInfoRef::from_der(&der).map_err(|_| Error::Damaged("not SPKI"))?;
+            SubjectPublicKeyInfoRef::from_der(der).map_err(|_| Error::Damaged("not SPKI"))?;
         let key = match Algorithm::identify(&info.algorithm)? {
             Algorithm::P256 => info.try_into().map(Self::P256),
             Algorithm::Ed25519 => info.try_into().map(Self::Ed25519),
