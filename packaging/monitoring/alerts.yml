@@ -42,8 +42,7 @@ groups:
       # belongs to the box itself, or to an unlisted stream, which has no series of its own.
       - alert: LomosBoxAlarm
         expr: |
-          lomos_alarm{job="lomos",
-            alarm!~"lossy|anchor-overdue|test-mode|shed|reload-failed|journal-lost|syslog-down"} > 0
+          lomos_alarm{job="lomos", alarm!~"lossy|anchor-overdue|test-mode|shed|reload-failed|journal-lost|syslog-down|certificate-expiry|trust-file"} > 0
           unless lomos_alarm <= sum without (role, stream) (lomos_stream_alarm)
         labels:
           severity: critical
@@ -53,8 +52,7 @@ groups:
 
       - alert: LomosBoxWarning
         expr: |
-          lomos_alarm{job="lomos",
-            alarm=~"lossy|anchor-overdue|test-mode|shed|reload-failed|journal-lost|syslog-down"} > 0
+          lomos_alarm{job="lomos", alarm=~"lossy|anchor-overdue|test-mode|shed|reload-failed|journal-lost|syslog-down|certificate-expiry|trust-file"} > 0
           unless lomos_alarm <= sum without (role, stream) (lomos_stream_alarm)
         labels:
           severity: warning

@@ -59,7 +59,11 @@ fn labels<'a>(streams: impl Iterator<Item = (&'a Stream, &'a usize)>, findings: 
 /// A relay that picks its frames by address and APPID alone is only as safe as the weakest stream
 /// that has them.
 fn shared_addresses(config: &Config, places: &Places, findings: &Findings) {
-    let signers = |entry: &Subscribed| entry.keys.iter().map(|key| key.id).collect::<BTreeSet<_>>();
+    let signers = |entry: &Subscribed| {
+        let keys = entry.keys.iter().map(|key| key.id.to_string());
+        let names = entry.signers.iter().map(|name| name.to_ascii_lowercase());
+        keys.chain(names).collect::<BTreeSet<_>>()
+    };
     let mut first = HashMap::new();
     for (entry, &at) in config.subscribe.iter().zip(&places.subscribe) {
         let id = entry.stream.id;

@@ -68,9 +68,14 @@ impl fmt::Display for Draft {
         for entry in &self.subscribe {
             write_stream(f, "subscribe", &entry.stream)?;
             write_construction(f, entry.construction)?;
-            let keys = entry.keys.iter().map(|key| Quoted(&key.to_string_lossy()).to_string());
             writeln!(f, "mode = \"{}\"", entry.mode)?;
-            writeln!(f, "keys = [{}]", keys.collect::<Vec<_>>().join(", "))?;
+            if !entry.keys.is_empty() || entry.signers.is_empty() {
+                let keys = entry.keys.iter().map(|key| key.to_string_lossy());
+                writeln!(f, "keys = {}", quoted_list(keys))?;
+            }
+            if !entry.signers.is_empty() {
+                writeln!(f, "signers = {}", quoted_list(&entry.signers))?;
+            }
         }
         Ok(())
     }
@@ -136,6 +141,12 @@ fn write_stream(f: &mut Formatter<'_>, section: &str, stream: &Stream) -> fmt::R
 /// Whether `c` shows as itself in an editor or terminal.
 fn is_plain(c: char) -> bool {
     matches!(c, ' '..='~') || c.is_alphanumeric()
+}
+
+/// A TOML array of strings, on one line.
+pub(crate) fn quoted_list(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quoted = texts.into_iter().map(|text| Quoted(text.as_ref()).to_string());
+    format!("[{}]", quoted.collect::<Vec<_>>().join(", "))
 }
 
 /// A TOML string that holds any text on one line.

@@ -32,6 +32,11 @@ impl<'a> Files<'a> {
         Self { directory, public: HashMap::new(), by_id: HashMap::new() }
     }
 
+    /// Takes these keys for what their files hold, whatever is on the disk.
+    pub fn assume(&mut self, keys: &[TrustedKey]) {
+        self.public.extend(keys.iter().map(|key| (key.path.clone(), Some(key.clone()))));
+    }
+
     /// The folder that holds the configuration, with no link in its path.
     pub fn folder(&self) -> Option<PathBuf> {
         self.directory.join(".").canonicalize().ok()
@@ -51,7 +56,7 @@ impl<'a> Files<'a> {
     }
 
     pub fn private_key(&self, value: Value<'_>) -> Option<PrivateKey> {
-        let path = self.key_path(value)?;
+        let path = self.file_path(value)?;
         let key = PrivateKey::load(&path).map_or_else(|error| value.refuse(error), Some)?;
         match mode(&path) {
             mode if mode & 0o077 == 0 => Some(key),
@@ -64,7 +69,7 @@ impl<'a> Files<'a> {
     }
 
     pub fn public_key(&mut self, value: Value<'_>) -> Option<TrustedKey> {
-        let path = self.key_path(value)?;
+        let path = self.file_path(value)?;
         let loaded = self.public.entry(path).or_insert_with_key(|path| {
             let key = PublicKey::load(path).map_or_else(|error| value.refuse(error), Some)?;
             if *self.by_id.entry(key.id()).or_insert_with(|| key.clone()) != key {
@@ -76,7 +81,7 @@ impl<'a> Files<'a> {
             if anyone_can_write(path) {
                 value.warn(format!("any user can replace {}; `chmod o-w` it", path.display()));
             }
-            Some(TrustedKey { path: path.clone(), id: key.id(), key })
+            Some(TrustedKey { path: path.clone(), id: key.id(), key, signer: None })
         });
         loaded.clone()
     }
@@ -84,13 +89,24 @@ impl<'a> Files<'a> {
     /// Each value is a key id or the name of a public key's file.
     pub fn revoked(&mut self, values: Vec<Value<'_>>) -> BTreeSet<KeyId> {
         let id = |value: Value<'_>| {
-            KeyId::parse(value.string()?).or_else(|| self.public_key(value).map(|key| key.id))
+            KeyId::parse(value.string()?).or_else(|| {
+                let key = self.public_key(value)?;
+                // Provisioning names those files after boxes, so one may come to hold another key.
+                if key.path.starts_with(self.directory.join("trust")) {
+                    value.warn(format!(
+                        "this revokes whichever key is in {}; write \"{}\" to revoke that key for good",
+                        key.path.display(),
+                        key.id
+                    ));
+                }
+                Some(key.id)
+            })
         };
         values.into_iter().filter_map(id).collect()
     }
 
     /// Opening a FIFO would stall a reload for ever.
-    fn key_path(&self, value: Value<'_>) -> Option<PathBuf> {
+    pub fn file_path(&self, value: Value<'_>) -> Option<PathBuf> {
         let path = self.path(value)?;
         if fs::metadata(&path).is_ok_and(|metadata| !metadata.is_file()) {
             return value.refuse(format!("{} is not a regular file", path.display()));

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod advice;
+pub mod changes;
 mod draft;
 mod estimate;
 mod finding;
@@ -16,15 +17,17 @@ mod model;
 mod reporting;
 mod settings;
 mod streams;
+mod subscriber;
 mod table;
 mod text;
+pub mod trust;
 pub mod units;
 
 pub use draft::Draft;
 pub use estimate::Estimate;
 pub use finding::{Finding, Severity};
 pub use keys::OwnKey;
-pub use load::{Checked, Error, check};
+pub use load::{Checked, Error, Planned, check, check_planned};
 pub use lomos_stream::{Construction, Mode, Placement};
 pub use model::{
     Config, Journal, Ports, Published, Realtime, Stream, Subscribed, Syslog, TrustedKey, Udp,

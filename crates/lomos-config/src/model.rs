@@ -10,6 +10,8 @@ use lomos_goose::StreamId;
 use lomos_keys::{KeyId, PrivateKey, PublicKey};
 use lomos_stream::{Construction, Mode, Placement, Queueing, Signing, SubscriberConfig};
 
+use crate::trust::Trust;
+
 /// A whole configuration. Paths have been resolved against the file's directory.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -25,6 +27,8 @@ pub struct Config {
     pub default_mode: Mode,
     /// Keys that are no longer trusted. They are already left out of `subscribe`.
     pub revoked: BTreeSet<KeyId>,
+    /// Certificates, CRLs and the shared file of revoked keys.
+    pub trust: Trust,
     /// How late a frame may be.
     pub max_delay: Duration,
     /// How long a sample may wait in the box.
@@ -60,6 +64,7 @@ impl Config {
             subscribe: Vec::new(),
             default_mode: Mode::Enforce,
             revoked: BTreeSet::new(),
+            trust: Trust::default(),
             max_delay: Duration::from_secs(1),
             shed_after: Queueing::default().shed_after,
             anchor_life: Duration::from_hours(24),
@@ -178,8 +183,10 @@ pub struct Subscribed<K = TrustedKey> {
     pub stream: Stream,
     /// What happens to frames that do not verify.
     pub mode: Mode,
-    /// The keys that may speak for it.
+    /// The keys that may speak for it: those that are listed, and then those of `signers`.
     pub keys: Vec<K>,
+    /// The names whose certified keys may speak for it.
+    pub signers: Vec<String>,
     /// What its publisher signs with, for the estimates. Every construction is accepted.
     pub construction: Construction,
 }
@@ -193,6 +200,8 @@ pub struct TrustedKey {
     pub id: KeyId,
     /// The key.
     pub key: PublicKey,
+    /// The signer whose certificate has it, unless it is listed itself.
+    pub signer: Option<String>,
 }
 
 /// Settings for routed streams.

@@ -23,6 +23,7 @@ pub(crate) const TOP: &[&str] = &[
     "one-way",
     "table-memory",
     "ports",
+    "trust",
     "publish",
     "subscribe",
     "udp",
@@ -56,9 +57,6 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, own_key: OwnKey) -> 
         match own_key {
             OwnKey::Load => config.key = files.private_key(value).map(Arc::new),
             OwnKey::Skip => drop(files.path(value)),
-        }
-        if config.key.as_ref().is_some_and(|key| config.revoked.contains(&key.id())) {
-            value.warn("this box's own key is revoked; subscribers with the same list refuse it");
         }
     }
     let mode = root.get("default-mode").and_then(|value| value.word(Mode::ALL, Mode::name));

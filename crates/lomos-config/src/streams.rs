@@ -27,6 +27,9 @@ const COMMON: &[&str] = &[
     "construction",
 ];
 
+/// The longest DNS name.
+const MAX_SIGNER: usize = 253;
+
 /// Where the entries of `Config::publish` and `Config::subscribe` start, in their order.
 #[derive(Default)]
 pub(crate) struct Places {
@@ -56,7 +59,7 @@ pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, config: &mut Config)
                        file (`lomos keygen NAME` makes one)";
         root.findings.error(at, message);
     }
-    for table in entries("subscribe", &["mode", "keys"]) {
+    for table in entries("subscribe", &["mode", "keys", "signers"]) {
         if let Some(subscribed) = subscribed(&table, files, config) {
             config.subscribe.push(subscribed);
             places.subscribe.push(table.at);
@@ -109,8 +112,9 @@ fn subscribed(table: &Table<'_>, files: &mut Files<'_>, config: &Config) -> Opti
             None => unreadable = true,
         }
     }
+    let signers = signers(table);
     let warn = |message| table.findings.warn(table.at, message);
-    match mode.filter(|_| keys.is_empty() && !unreadable) {
+    match mode.filter(|_| keys.is_empty() && table.list("signers").is_empty() && !unreadable) {
         Some(Mode::Enforce) if table.require("keys", "[\"publisher.pub\"]").is_some() => {
             warn(
                 "this stream is enforced and has no valid key, so none of its frames is delivered",
@@ -120,7 +124,19 @@ fn subscribed(table: &Table<'_>, files: &mut Files<'_>, config: &Config) -> Opti
         _ => {}
     }
     let construction = construction(table);
-    Some(Subscribed { stream: stream(table)?, mode: mode?, keys, construction })
+    Some(Subscribed { stream: stream(table)?, mode: mode?, keys, signers, construction })
+}
+
+pub(crate) fn signers(table: &Table<'_>) -> Vec<String> {
+    let name = |value: Value<'_>| match value.string()?.trim() {
+        "" => value.refuse("the name is empty"),
+        name if name.len() > MAX_SIGNER || name.contains(char::is_control) => {
+            value.refuse(format!("a name has at most {MAX_SIGNER} bytes, on one line"))
+        }
+        name if name.contains('*') => value.refuse("write the whole name; * stands for nothing"),
+        name => Some(name.to_owned()),
+    };
+    table.list("signers").into_iter().filter_map(name).collect()
 }
 
 fn stream(table: &Table<'_>) -> Option<Stream> {

@@ -98,6 +98,8 @@ pub struct AccessPoint {
     pub subnetwork: Option<Name>,
     /// That subnetwork's bit rate in Mbit/s.
     pub link_mbit: Option<f64>,
+    /// Whether it is on two LANs (`redProt="prp"`).
+    pub is_prp: bool,
     /// The public key that the file holds for it, as SubjectPublicKeyInfo DER.
     pub key: Option<Vec<u8>>,
     /// The access point whose server this one also offers (`ServerAt`).

@@ -69,7 +69,7 @@ impl Supervisor {
             };
             self.watches.insert(key, watch);
         }
-        self.revoked.clone_from(&config.revoked);
+        self.revoked = config.revoked_keys();
     }
 
     /// Raises and clears alarms, and gives `remark` whatever else is worth an event.

@@ -100,6 +100,16 @@ impl Certificate {
         PublicKey::from_spki(&self.spki).map_err(|error| Error::SignerKey(error.to_string()))
     }
 
+    /// Whether it is for the signer `name`. As in the DNS, ASCII case does not matter.
+    pub fn is_for(&self, name: &str) -> bool {
+        self.names.iter().any(|own| own.eq_ignore_ascii_case(name))
+    }
+
+    /// It alone, as a PEM block.
+    pub fn to_pem(&self) -> String {
+        self.signed.to_pem("CERTIFICATE")
+    }
+
     /// With no keyUsage, a key may be used for anything.
     pub(crate) fn allows(&self, usage: fn(&KeyUsage) -> bool) -> bool {
         self.usage.as_ref().is_none_or(usage)

@@ -89,6 +89,11 @@ impl Crl {
         })
     }
 
+    /// It alone, as a PEM block.
+    pub fn to_pem(&self) -> String {
+        self.signed.to_pem("X509 CRL")
+    }
+
     /// Greater for a newer list of the same authority and scope.
     pub(crate) fn age_rank(&self) -> impl Ord {
         let number = self.number.as_ref().map(|digits| (digits.len(), digits));

@@ -3,7 +3,7 @@
 use der::asn1::{AnyRef, BitStringRef};
 use der::oid::db::{DB, fips204, rfc5912, rfc8410};
 use der::oid::{AssociatedOid, ObjectIdentifier};
-use der::{Decode, Encode, Sequence};
+use der::{Decode, Encode, Sequence, pem};
 use lomos_keys::PublicKey;
 use rsa::traits::PublicKeyParts;
 use sha2::digest::FixedOutputReset;
@@ -78,6 +78,18 @@ impl Signed {
     pub fn parse(der: &[u8]) -> Result<Self, Error> {
         let Envelope { body, algorithm, signature } = Envelope::from_der(der)?;
         Ok(Self { body: body.to_der()?, algorithm, signature: signature.raw_bytes().into() })
+    }
+
+    pub fn to_pem(&self, label: &str) -> String {
+        let encode = || -> der::Result<String> {
+            let envelope = Envelope {
+                body: AnyRef::from_der(&self.body)?,
+                algorithm: self.algorithm.clone(),
+                signature: BitStringRef::from_bytes(&self.signature)?,
+            };
+            Ok(pem::encode_string(label, pem::LineEnding::LF, &envelope.to_der()?)?)
+        };
+        encode().expect("what has been decoded has an encoding")
     }
 
     /// Whether `key` has signed it. The error is for an algorithm that is not accepted.

@@ -9,6 +9,7 @@ mod flags;
 mod manual;
 mod output;
 mod report;
+mod signer;
 mod text;
 
 use std::process::ExitCode;

@@ -8,6 +8,7 @@
 //! tshark.arg("-r").arg(corpus.join("pcap/sv_92le_4800.pcap"));
 //! ```
 
+mod ca;
 mod machine;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io, thread};
 
+pub use ca::Ca;
 pub use machine::Machine;
 
 /// The directory of real captures and SCL files: `$LOMOS_CORPUS`, or `../shared/corpus` seen from

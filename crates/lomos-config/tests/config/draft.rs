@@ -51,7 +51,7 @@ proptest! {
             key: Some("a.key".into()),
             udp_ports: vec![4712],
             publish: vec![Published { stream: stream.clone(), construction, placement: Placement::Detached }],
-            subscribe: vec![Subscribed { stream, mode, keys: vec!["b.pub".into()], construction }],
+            subscribe: vec![Subscribed { stream, mode, keys: vec!["b.pub".into()], signers: vec![], construction }],
             ..Draft::default()
         };
         let site = Site::new();

@@ -3,6 +3,7 @@
 mod draft;
 mod findings;
 mod settings;
+mod trust;
 
 use std::fs;
 use std::path::PathBuf;

@@ -60,6 +60,7 @@ fn connect(file: &mut File) {
             if let Some(connection) = connections.get(&(ied.name.clone(), point.name.clone())) {
                 point.subnetwork = Some(connection.subnetwork.clone());
                 point.link_mbit = connection.link_mbit;
+                point.is_prp = connection.is_prp;
             }
         }
     }

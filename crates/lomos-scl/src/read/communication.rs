@@ -13,6 +13,7 @@ pub(crate) struct Connection {
     pub access_point: Name,
     pub subnetwork: Name,
     pub link_mbit: Option<f64>,
+    pub is_prp: bool,
     pub block_addresses: Vec<BlockAddress>,
 }
 
@@ -63,7 +64,9 @@ fn connection(
     element: &Element<'_>,
     subnetwork: &Name,
 ) -> Result<Connection, Error> {
-    let [ied, access_point] = xml.attributes(element, ["iedName", "apName"])?;
+    let [ied, access_point, redundancy] =
+        xml.attributes(element, ["iedName", "apName", "redProt"])?;
+    let is_prp = redundancy.eq_ignore_ascii_case("prp");
     let mut block_addresses = Vec::new();
     while let Some(child) = xml.child(element)? {
         let protocol = match child.scl_name() {
@@ -92,7 +95,7 @@ fn connection(
         block_addresses.push(BlockAddress { line, protocol, logical_device, block, parameters });
     }
     let subnetwork = subnetwork.clone();
-    Ok(Connection { ied, access_point, subnetwork, link_mbit: None, block_addresses })
+    Ok(Connection { ied, access_point, subnetwork, link_mbit: None, is_prp, block_addresses })
 }
 
 fn parameters(xml: &mut Xml<'_>, address: &Element<'_>) -> Result<Parameters, Error> {

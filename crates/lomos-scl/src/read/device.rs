@@ -137,6 +137,7 @@ impl Device {
             line: element.line,
             subnetwork: None,
             link_mbit: None,
+            is_prp: false,
             key,
             server_at,
             key_slot,

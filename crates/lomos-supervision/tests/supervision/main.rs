@@ -56,6 +56,7 @@ impl Bay {
 
     fn with(streams: &[Stream], how: Signing) -> Self {
         let subscribed = |stream: &Stream| Subscribed {
+            signers: Vec::new(),
             stream: stream.clone(),
             mode: Mode::Enforce,
             keys: Vec::new(),

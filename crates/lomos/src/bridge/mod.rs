@@ -6,7 +6,6 @@
 
 mod alarms;
 mod cable;
-mod changes;
 pub mod control;
 mod courtesy;
 mod discipline;
@@ -44,6 +43,7 @@ use lomos_link::{Signal, Signals, process};
 use self::engine::Engine;
 use self::links::Links;
 use self::log::{Kind, Log};
+use self::reload::Reloads;
 pub use self::settings::{Bench, Settings};
 use self::snapshot::Snapshot;
 use self::state::State;
@@ -84,12 +84,13 @@ pub fn run(mut settings: Settings, file: Option<PathBuf>) -> Result<Status> {
         log.say(Kind::ListenFailed, message);
     }
     let links = Links::prepare(ports.clone(), wanted, log.clone());
-    let state = Arc::new(State::new(settings, ports, started, log.clone()));
+    let state = Arc::new(State::new(settings, ports, started, log.clone())?);
     let (remote, frames) = Engine::start(state.clone(), receivers, log.clone())?;
     let links = links.watch()?;
-    let reloads = reload::start(file, mtu_limit, remote.clone(), log.clone())?;
     control.iter().try_for_each(|server| server.serve(remote.clone()))?;
-    config.metrics.into_iter().try_for_each(|address| metrics::serve(address, remote.clone()))?;
+    let mut metrics = metrics::Server::new(remote.clone());
+    metrics.listen(config.metrics)?;
+    let reloads = Reloads::start(file, mtu_limit, metrics, remote.clone())?;
     alarms::supervise(remote.clone())?;
 
     let mut systemd = Systemd::from_environment();
@@ -101,8 +102,8 @@ pub fn run(mut settings: Settings, file: Option<PathBuf>) -> Result<Status> {
     while !frames.is_finished() {
         match signals.next(WATCH) {
             Some(Signal::Stop) => break,
-            Some(Signal::Reload) => _ = reloads.offer(()),
-            None => {}
+            Some(Signal::Reload) => reloads.read_file(),
+            None => reloads.watch_dates(),
         }
         systemd.feed_watchdog(|| remote.call(|_| ()).is_ok());
     }

@@ -43,8 +43,7 @@ impl Protocol {
         log: Log,
     ) -> Result<Self> {
         let settings = state.settings();
-        let journal = settings.config.journal.as_ref();
-        let journal = journal.map(|journal| Journal::open(journal, log.clone())).transpose()?;
+        let journal = settings.config.journal.as_ref().map(|_| Journal::new(state.journal.clone()));
         let halves = settings.halves(state.ports.network.interface().mac());
         let started = state.started;
         let publisher = halves.publisher.map(|config| Publisher::new(config, started, &mut SysRng));

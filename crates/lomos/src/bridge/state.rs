@@ -2,9 +2,11 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use anyhow::Result;
 use lomos_stream::Instant;
 
 use super::alarms::Alarms;
+use super::journal::Writer;
 use super::log::Log;
 use super::ports::Ports;
 use super::settings::Settings;
@@ -16,6 +18,7 @@ pub(super) struct State {
     pub(super) ports: Ports,
     pub(super) started: Instant,
     pub(super) log: Log,
+    pub(super) journal: Writer,
     pub(super) test_modes: TestModes,
     /// This lock is taken before any other.
     alarms: Mutex<Alarms>,
@@ -33,18 +36,25 @@ pub(super) struct Reload {
 }
 
 impl State {
-    pub(super) fn new(settings: Settings, ports: Ports, started: Instant, log: Log) -> Self {
+    pub(super) fn new(
+        settings: Settings,
+        ports: Ports,
+        started: Instant,
+        log: Log,
+    ) -> Result<Self> {
+        let settings = Arc::new(settings);
         let mut alarms = Alarms::default();
         alarms.configure(&settings, started);
-        Self {
+        Ok(Self {
             ports,
             started,
+            journal: Writer::start(settings.config.journal.clone(), log.clone())?,
             log,
             test_modes: TestModes::default(),
             alarms: Mutex::new(alarms),
-            settings: Mutex::new(Arc::new(settings)),
+            settings: Mutex::new(settings),
             reload: Mutex::default(),
-        }
+        })
     }
 
     pub(super) fn settings(&self) -> Arc<Settings> {
@@ -52,8 +62,9 @@ impl State {
     }
 
     pub(super) fn set_settings(&self, settings: Settings) {
+        let settings = Arc::new(settings);
         self.alarms().configure(&settings, now());
-        *lock(&self.settings) = Arc::new(settings);
+        *lock(&self.settings) = settings;
     }
 
     pub(super) fn alarms(&self) -> MutexGuard<'_, Alarms> {

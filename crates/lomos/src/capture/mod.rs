@@ -70,6 +70,12 @@ impl Input {
         Ok(ports.with_record_port(self.record_port))
     }
 
+    /// Takes a configuration's ports in the place of the flags'.
+    pub fn set_ports(&mut self, ports: &Ports) {
+        self.udp_port = ports.protected().to_vec();
+        self.record_port = ports.record_port();
+    }
+
     pub fn extra_ports(&self) -> &[u16] {
         &self.udp_port
     }

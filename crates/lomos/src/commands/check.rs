@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::Outcome;
 use crate::report;
+use crate::signer::Signer;
 use crate::text::{bit_rate, count, safe, table};
 
 /// Validate a bridge configuration, and estimate its link load and memory
@@ -47,10 +48,19 @@ struct Summary {
     default_mode: &'static str,
     publish: Vec<Entry>,
     subscribe: Vec<Entry>,
+    certificates: Vec<Certificate>,
     link_bits_per_second: u64,
     sent_bits_per_second: u64,
     received_bits_per_second: u64,
     memory_bytes: u64,
+}
+
+#[derive(Serialize)]
+struct Certificate {
+    key_id: String,
+    revoked: bool,
+    #[serde(flatten)]
+    signer: Signer,
 }
 
 #[derive(Serialize)]
@@ -67,7 +77,7 @@ struct Entry {
 #[serde(untagged)]
 enum Treatment {
     Signed { construction: &'static str, placement: &'static str },
-    Verified { mode: &'static str, keys: Vec<String> },
+    Verified { mode: &'static str, keys: Vec<String>, signers: Vec<String> },
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
@@ -104,14 +114,28 @@ impl Summary {
         });
         let subscribe = config.subscribe.iter().map(|it| {
             let keys = it.keys.iter().map(|key| key.id.to_string()).collect();
-            entry(&it.stream, it.load(), Treatment::Verified { mode: it.mode.name(), keys })
+            let signers = it.signers.clone();
+            entry(
+                &it.stream,
+                it.load(),
+                Treatment::Verified { mode: it.mode.name(), keys, signers },
+            )
         });
+        let revoked = config.revoked_keys();
+        let certificates = Signer::all(&config.trust).into_iter().map(|(id, signer)| Certificate {
+            key_id: id.to_string(),
+            revoked: revoked.contains(&id),
+            signer,
+        });
+        let mut certificates: Vec<_> = certificates.collect();
+        certificates.sort_by_key(|it| (it.signer.name(), it.key_id.clone()));
         let estimate = config.estimate();
         Self {
             key_id: config.key.as_ref().map(|key| key.id().to_string()),
             default_mode: config.default_mode.name(),
             publish: publish.collect(),
             subscribe: subscribe.collect(),
+            certificates,
             link_bits_per_second: config.ports.speed,
             sent_bits_per_second: estimate.sent as u64,
             received_bits_per_second: estimate.received as u64,
@@ -124,8 +148,11 @@ impl Entry {
     fn row(&self) -> Vec<String> {
         let (first, second) = match &self.treatment {
             Treatment::Signed { construction, placement } => (*construction, placement.to_string()),
-            Treatment::Verified { mode, keys } if keys.is_empty() => (*mode, "none".to_owned()),
-            Treatment::Verified { mode, keys } => (*mode, keys.join(" ")),
+            Treatment::Verified { mode, keys, signers } => {
+                let keys = if keys.is_empty() { "none".into() } else { keys.join(" ") };
+                let names = signers.join(", ");
+                (*mode, if signers.is_empty() { keys } else { format!("{keys} ({names})") })
+            }
         };
         vec![
             self.label.clone().unwrap_or_else(|| self.stream.clone()),
@@ -166,6 +193,13 @@ impl fmt::Display for Summary {
             if !entries.is_empty() {
                 writeln!(f, "{}", table(&headings, entries.iter().map(Entry::row)))?;
             }
+        }
+        if !self.certificates.is_empty() {
+            let rows = self.certificates.iter().map(|Certificate { key_id, revoked, signer }| {
+                let until = if *revoked { "revoked".into() } else { signer.not_after.clone() };
+                vec![signer.name(), key_id.clone(), until, signer.file.clone()]
+            });
+            writeln!(f, "{}", table(&["Certified", "Key", "Until", "File"], rows))?;
         }
         if let Some(id) = &self.key_id {
             writeln!(f, "This box's key    {id}")?;

@@ -4,8 +4,10 @@
 mod losses;
 mod notice;
 mod remarks;
+mod trust;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -16,6 +18,7 @@ use lomos_supervision::{INTERVAL, Role, Supervisor, View};
 use self::losses::Losses;
 pub(super) use self::notice::ALARMS;
 pub use self::notice::Notice;
+use self::trust::TrustFaults;
 use super::log::{Event, Kind};
 use super::remote::Remote;
 use super::settings::Settings;
@@ -34,6 +37,7 @@ pub(super) type Owner = Option<(Role, StreamId)>;
 pub(super) struct Alarms {
     supervisor: Supervisor,
     losses: Losses,
+    trust: TrustFaults,
     labels: HashMap<StreamId, String>,
     /// Each with the `place` at which it was found.
     in_force: BTreeMap<Owner, Vec<(String, Notice)>>,
@@ -68,7 +72,8 @@ pub(super) fn supervise(remote: Remote) -> Result<()> {
 }
 
 impl Alarms {
-    pub(super) fn configure(&mut self, settings: &Settings, now: Instant) {
+    pub(super) fn configure(&mut self, settings: &Arc<Settings>, now: Instant) {
+        self.trust = TrustFaults::new(settings.clone());
         self.supervisor.configure(&settings.config, now);
         let labels = settings.listed().filter_map(|(_, it)| Some((it.id, it.label.clone()?)));
         self.labels = labels.collect();
@@ -96,6 +101,7 @@ impl Alarms {
             state.log.report(self.about(Some((role, stream)), event));
         }
 
+        self.trust.review();
         let mut before = std::mem::take(&mut self.in_force);
         let of_box = self.find_of_box(snapshot, state);
         self.replace(None, before.remove(&None), of_box, state);
@@ -105,8 +111,8 @@ impl Alarms {
             let faults = self.supervisor.faults(role, &stream);
             let faults = faults.map(|fault| Found::new(fault.name, fault.message.clone()));
             let own = own.iter().map(|alarm| Found::new(alarm.name(), alarm.to_string()));
-            let found = faults.chain(own).collect();
             let owner = Some((role, stream));
+            let found = self.trust.of(&owner).chain(faults).chain(own).collect();
             self.replace(owner, before.remove(&owner), found, state);
         }
         // These streams are gone.
@@ -131,6 +137,7 @@ impl Alarms {
             snapshot.journal.and_then(|journal| self.losses.of_journal(journal, snapshot.now)),
         );
         found.extend(state.log.syslog_error().map(|error| Found::new("syslog-down", error)));
+        found.extend(self.trust.of(&None));
         found.extend(self.losses.of_frames(&state.ports, snapshot.now));
         found
     }

@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::bridge::log::Severity::{self, Critical, Warning};
 
 /// Every alarm. A critical one means that trips may be lost, or pass unchecked.
-pub(in crate::bridge) const ALARMS: [(&str, Severity); 19] = [
+pub(in crate::bridge) const ALARMS: [(&str, Severity); 22] = [
     ("silent", Critical),
     ("signer-silent", Critical),
     ("refused", Critical),
     ("misnamed", Critical),
     ("wrong-port", Critical),
+    ("no-certificate", Critical),
     ("lossy", Warning),
     ("two-signers", Critical),
     ("anchor-overdue", Warning),
@@ -25,6 +26,8 @@ pub(in crate::bridge) const ALARMS: [(&str, Severity); 19] = [
     ("reload-failed", Warning),
     ("journal-lost", Warning),
     ("syslog-down", Warning),
+    ("certificate-expiry", Warning),
+    ("trust-file", Warning),
 ];
 
 pub(super) fn severity(alarm: &str) -> Severity {

@@ -53,6 +53,7 @@ kinds! {
     FramesMissed "frames-missed" Warning,
     Forgeries "forgeries" Error,
     Reloaded "reloaded" Notice,
+    DatePassed "date-passed" Warning,
     ReloadRefused "reload-refused" Error,
     ConfigWarning "config-warning" Warning,
     RestartPending "restart-pending" Warning,

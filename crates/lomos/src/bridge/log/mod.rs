@@ -6,7 +6,7 @@ mod journald;
 mod syslog;
 
 use std::fmt::Display;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ use anyhow::Result;
 
 pub(super) use self::event::{Event, Kind, Severity};
 use self::journald::Journald;
-use self::syslog::Syslog;
+use self::syslog::{Syslog, Target};
 use super::threads::lock;
 use super::worker::Worker;
 use crate::report;
@@ -30,14 +30,15 @@ enum Entry {
 #[derive(Clone)]
 pub(super) struct Log {
     local: Worker<Entry>,
-    syslog: Option<Worker<Entry>>,
+    syslog: Worker<Entry>,
     health: Arc<Health>,
 }
 
 #[derive(Default)]
 struct Health {
     lost: AtomicU64,
-    syslog_error: Mutex<Option<String>>,
+    has_syslog: AtomicBool,
+    syslog: Mutex<Target>,
 }
 
 impl Log {
@@ -54,12 +55,21 @@ impl Log {
                 ));
             }
         })?;
-        let syslog = server.map(|server| {
-            let mut syslog = Syslog::new(server);
-            let health = health.clone();
-            start_writer("syslog", move |event| syslog.deliver(event, &health.syslog_error))
-        });
-        Ok(Self { local, syslog: syslog.transpose()?, health })
+        let mut syslog = Syslog::new();
+        let shared = health.clone();
+        let syslog = start_writer("syslog", move |event| syslog.deliver(event, &shared.syslog))?;
+        let log = Self { local, syslog, health };
+        log.set_syslog(server);
+        Ok(log)
+    }
+
+    /// Events that still wait for the former server go to this one.
+    pub(super) fn set_syslog(&self, server: Option<lomos_config::Syslog>) {
+        self.health.has_syslog.store(server.is_some(), Relaxed);
+        let mut target = lock(&self.health.syslog);
+        if target.server != server {
+            *target = Target { server, error: None };
+        }
     }
 
     /// Reports an event that has no fields.
@@ -83,7 +93,7 @@ impl Log {
 
     /// Why the syslog server cannot be reached, while that is so.
     pub(super) fn syslog_error(&self) -> Option<String> {
-        lock(&self.health.syslog_error).clone()
+        lock(&self.health.syslog).error.clone()
     }
 
     /// Waits a moment for the events so far to be written.
@@ -97,7 +107,9 @@ impl Log {
     }
 
     fn writers(&self) -> impl Iterator<Item = &Worker<Entry>> {
-        [&self.local].into_iter().chain(&self.syslog)
+        [&self.local]
+            .into_iter()
+            .chain(self.health.has_syslog.load(Relaxed).then_some(&self.syslog))
     }
 }
 

@@ -5,6 +5,8 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs, UdpSock
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use lomos_config::Syslog as Server;
+
 use super::Event;
 use crate::bridge::threads::lock;
 use crate::text::utc;
@@ -17,10 +19,16 @@ const RETRY: Duration = Duration::from_secs(1);
 /// The most characters of a message or a field. A datagram that is too long could never be sent.
 const MAX_TEXT: usize = 1500;
 
+/// Where events are to go, and why they cannot, while that is so.
+#[derive(Default)]
+pub(super) struct Target {
+    pub(super) server: Option<Server>,
+    pub(super) error: Option<String>,
+}
+
 pub(super) struct Syslog {
-    server: lomos_config::Syslog,
     host_name: String,
-    link: Option<Link>,
+    link: Option<(Server, Link)>,
 }
 
 enum Link {
@@ -29,27 +37,37 @@ enum Link {
 }
 
 impl Syslog {
-    pub(super) fn new(server: lomos_config::Syslog) -> Self {
+    pub(super) fn new() -> Self {
         let name = rustix::system::uname()
             .nodename()
             .to_string_lossy()
             .replace(|c: char| !c.is_ascii_graphic(), "");
-        Self { server, host_name: if name.is_empty() { "-".into() } else { name }, link: None }
+        Self { host_name: if name.is_empty() { "-".into() } else { name }, link: None }
     }
 
-    /// Tries until the event has been sent, and keeps in `error` why it has not.
-    pub(super) fn deliver(&mut self, event: &Event, error: &Mutex<Option<String>>) {
-        let message = format(event, self.server.facility, &self.host_name);
-        while let Err(cause) = self.send(&message) {
-            let lomos_config::Syslog { host, port, .. } = &self.server;
-            *lock(error) = Some(format!("events cannot be sent to {host}, port {port}: {cause}"));
-            std::thread::sleep(RETRY);
+    /// Tries until the event has been sent, or there is no server any more.
+    pub(super) fn deliver(&mut self, event: &Event, target: &Mutex<Target>) {
+        let current = || lock(target).server.clone();
+        while let Some(server) = current() {
+            let outcome = self.send(&server, &format(event, server.facility, &self.host_name));
+            let Server { host, port, .. } = &server;
+            let describe = |cause| format!("events cannot be sent to {host}, port {port}: {cause}");
+            let mut target = lock(target);
+            if target.server.as_ref() == Some(&server) {
+                target.error = outcome.as_ref().err().map(describe);
+            }
+            drop(target);
+            match outcome {
+                Ok(()) => return,
+                Err(_) => std::thread::sleep(RETRY),
+            }
         }
-        *lock(error) = None;
+        self.link = None;
     }
 
-    fn send(&mut self, message: &str) -> io::Result<()> {
-        let mut link = self.link.take().filter(Link::is_open).map_or_else(|| self.connect(), Ok)?;
+    fn send(&mut self, server: &Server, message: &str) -> io::Result<()> {
+        let open = self.link.take().filter(|(to, link)| to == server && link.is_open());
+        let mut link = open.map_or_else(|| Link::connect(server), |(_, link)| Ok(link))?;
         match &mut link {
             Link::Udp(socket, server) => _ = socket.send_to(message.as_bytes(), *server)?,
             Link::Tcp(stream) => {
@@ -57,20 +75,20 @@ impl Syslog {
                 await_acknowledgement(stream)?;
             }
         }
-        self.link = Some(link);
+        self.link = Some((server.clone(), link));
         Ok(())
-    }
-
-    fn connect(&self) -> io::Result<Link> {
-        let mut outcome = Err(ErrorKind::AddrNotAvailable.into());
-        for address in (&self.server.host[..], self.server.port).to_socket_addrs()? {
-            outcome = outcome.or_else(|_| Link::to(address, self.server.is_tcp));
-        }
-        outcome
     }
 }
 
 impl Link {
+    fn connect(server: &Server) -> io::Result<Self> {
+        let mut outcome = Err(ErrorKind::AddrNotAvailable.into());
+        for address in (&server.host[..], server.port).to_socket_addrs()? {
+            outcome = outcome.or_else(|_| Self::to(address, server.is_tcp));
+        }
+        outcome
+    }
+
     fn to(server: SocketAddr, is_tcp: bool) -> io::Result<Self> {
         if is_tcp {
             let stream = TcpStream::connect_timeout(&server, PATIENCE)?;

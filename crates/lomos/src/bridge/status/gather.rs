@@ -1,11 +1,11 @@
 //! From the frame thread's counters to a status.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use lomos_config::Config;
 use lomos_goose::StreamId;
 use lomos_link::{Loss, Queue};
-use lomos_stream::{Instant, PublishedStream, Reason, SubscribedStream};
+use lomos_stream::{Instant, KeyId, PublishedStream, Reason, SubscribedStream};
 use lomos_supervision::{Fault, Role};
 
 use super::{Counts, Gap, Moment, Port, Refusal, Status, Stream, UntrustedKey, hints, unlisted};
@@ -13,12 +13,15 @@ use crate::bridge::alarms::Alarms;
 use crate::bridge::snapshot::Snapshot;
 use crate::bridge::state::State;
 use crate::bridge::threads::wall_time;
+use crate::signer::Signer;
 use crate::text::utc;
 
 /// What a stream's status takes from beyond the stream.
 pub(super) struct Context<'a> {
     pub(super) config: &'a Config,
     pub(super) listed: HashMap<(Role, StreamId), &'a lomos_config::Stream>,
+    signers: HashMap<KeyId, Signer>,
+    revoked: BTreeSet<KeyId>,
     now: Instant,
 }
 
@@ -27,7 +30,9 @@ impl Status {
         let settings = state.settings();
         let config = &settings.config;
         let listed = settings.listed().map(|(role, stream)| ((role, stream.id), stream)).collect();
-        let context = Context { config, listed, now: snapshot.now };
+        let signers = Signer::all(&config.trust);
+        let revoked = config.revoked_keys();
+        let context = Context { config, listed, signers, revoked, now: snapshot.now };
         let unlisted = unlisted::streams(&snapshot, &context);
         let would_block = unlisted::would_block(&snapshot, &context);
         let mut alarms = state.alarms();
@@ -71,6 +76,7 @@ impl Context<'_> {
             listed: listed.is_some(),
             mode: "sign".into(),
             key_id: self.config.key.as_ref().map(|key| key.id().to_string()),
+            signer: self.config.key.as_ref().and_then(|key| self.signers.get(&key.id()).cloned()),
             counts: Counts::of(&stream.counts),
             last_message: stream.last_signed.map(|at| self.moment(at)),
             last_st_num: stream.last_st_num,
@@ -92,7 +98,8 @@ impl Context<'_> {
         let listed = self.listed.get(&(Role::Subscribe, stream.stream));
         let untrusted_key = stream.untrusted_key.map(|(key, at)| UntrustedKey {
             key_id: key.to_string(),
-            revoked: self.config.revoked.contains(&key),
+            revoked: self.revoked.contains(&key),
+            signer: self.signers.get(&key).cloned(),
             at: self.moment(at),
         });
         Stream {
@@ -101,6 +108,7 @@ impl Context<'_> {
             listed: listed.is_some(),
             mode: stream.mode.name().into(),
             key_id: stream.key.map(|key| key.to_string()),
+            signer: stream.key.and_then(|key| self.signers.get(&key).cloned()),
             counts: Counts::of(&stream.counts),
             last_message: stream.last_verified.map(|at| self.moment(at)),
             last_st_num: stream.last_st_num,

@@ -63,7 +63,7 @@ pub(super) fn subscribed(
         Reason::OtherRun => "frames of another run: a replayed recording, or a second box with the same key".into(),
         Reason::Unsigned if has_records => "unsigned frames beside the signer's records: another device sends this stream, or frames are altered".into(),
         Reason::Unsigned => format!("frames without proofs: is the publisher's bridge signing this stream, and does {records} get through?"),
-        Reason::UntrustedKey => "another key signs it: after replacing a box or a key, add the new public key here".into(),
+        Reason::UntrustedKey => "another key signs it: after replacing a box or a key, add its public key or its certificate here".into(),
         Reason::BadProof => "frames are altered on the way, or forged".into(),
         Reason::Replayed => "frames come twice or out of order: a loop, a mirror port or a replay".into(),
         Reason::Stale => "frames are later than max-delay: a congested link, or someone withholds them".into(),

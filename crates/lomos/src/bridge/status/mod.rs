@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::alarms::Notice;
 use super::journal::JournalCounts;
+use crate::signer::Signer;
 
 #[derive(Serialize, Deserialize)]
 pub struct Status {
@@ -84,6 +85,9 @@ pub struct Stream {
     /// `sign`, or a subscribed stream's mode.
     pub mode: String,
     pub key_id: Option<String>,
+    /// The holder of that key, if it has a certificate.
+    #[serde(default)]
+    pub signer: Option<Signer>,
     pub counts: Counts,
     pub last_message: Option<Moment>,
     pub last_st_num: Option<u64>,
@@ -135,6 +139,8 @@ pub struct Gap {
 pub struct UntrustedKey {
     pub key_id: String,
     pub revoked: bool,
+    #[serde(default)]
+    pub signer: Option<Signer>,
     #[serde(flatten)]
     pub at: Moment,
 }

@@ -170,10 +170,12 @@ impl Stream {
             let place = place_of_gap(*st_num, *sq_num, *smp_cnt);
             writeln!(f, "  last gap    {missed} missed before {place}, {at}")?;
         }
-        if let Some(UntrustedKey { key_id, revoked, at }) = &self.untrusted_key {
+        if let Some(UntrustedKey { key_id, revoked, signer, at }) = &self.untrusted_key {
             let standing = if *revoked { "revoked" } else { "not listed" };
-            writeln!(f, "  untrusted   key {key_id}, which is {standing}, was named {at}")?;
+            let holder = signer.as_ref().map_or(String::new(), |it| format!(" of {}", it.name()));
+            writeln!(f, "  untrusted   key {key_id}{holder}, which is {standing}, was named {at}")?;
         }
+        self.signer.iter().try_for_each(|signer| writeln!(f, "  signer      {signer}"))?;
         let age = self.anchor_age_seconds.map_or("none".into(), |age| format!("{} old", span(age)));
         let key = self.key_id.as_deref().unwrap_or("none yet");
         writeln!(

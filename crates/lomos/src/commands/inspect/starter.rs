@@ -75,6 +75,7 @@ impl Starter {
                 stream: stream(id, seen),
                 mode: Mode::Monitor,
                 keys,
+                signers: Vec::new(),
                 construction,
             });
         }

@@ -1,6 +1,7 @@
-//! `lomos verify`: what a device behind an enforcing bridge would receive from a capture.
+//! `lomos verify`: what a device behind a bridge would receive from a capture.
 
 mod forensic;
+mod policy;
 mod summary;
 
 use std::path::{Path, PathBuf};
@@ -12,11 +13,11 @@ use lomos_capture::{Packet, Record};
 use lomos_config::limits::max_delay_advice;
 use lomos_goose::Ports;
 use lomos_journal::Mark;
-use lomos_keys::PublicKey;
 use lomos_stream::limits::is_valid_max_delay;
-use lomos_stream::{Freshness, Instant, Output, Sink, Subscriber, SubscriberConfig};
+use lomos_stream::{Freshness, Instant, Output, Reason, Sink, Subscriber};
 
 use self::forensic::{Filter, Format, Listing};
+use self::policy::Policy;
 use self::summary::{Findings, Report};
 use super::Outcome;
 use crate::capture::{self, Input, Rewriter, Summary, Usable};
@@ -26,14 +27,12 @@ use crate::{output, report};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   lomos verify signed.pcap --trust bay1.pub -o delivered.pcap
-  lomos verify journal.pcap --trust bay1.pub --forensic
+  lomos verify bus.pcap --config /etc/lomos/lomos.toml
+  lomos verify journal.pcap --authority ca.crt --certificates certificates --forensic
   lomos verify journal.pcap --trust bay1.pub --forensic --since 2026-03-01T14:05 --csv > trip.csv")]
 pub struct Args {
     #[command(flatten)]
     input: Input,
-    /// The public keys that may sign any stream
-    #[arg(long, value_name = "PUB", num_args = 1.., required = true)]
-    trust: Vec<PathBuf>,
     /// Write what the device would receive; - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -41,16 +40,18 @@ pub struct Args {
     /// files are read too
     #[arg(long)]
     forensic: bool,
-    /// Refuse a frame that is this much later than the first of its stream
-    #[arg(long, value_name = "TIME", default_value = "1s", conflicts_with = "forensic")]
-    #[arg(value_parser = max_delay)]
-    max_delay: Duration,
+    /// Refuse a frame that is this much later than the first of its stream [default: 1s, or the
+    /// configuration's]
+    #[arg(long, value_name = "TIME", conflicts_with = "forensic", value_parser = max_delay)]
+    max_delay: Option<Duration>,
     /// Report as JSON
     #[arg(long)]
     json: bool,
     /// List as CSV, and report on standard error
     #[arg(long, requires = "forensic", conflicts_with = "json", help_heading = "With --forensic")]
     csv: bool,
+    #[command(flatten)]
+    trust: policy::Flags,
     #[command(flatten)]
     filter: Filter,
 }
@@ -65,34 +66,33 @@ struct Verifier {
     subscriber: Subscriber,
     out: Rewriter,
     ports: Ports,
+    policy: Policy,
     findings: Findings,
     listing: Option<Listing>,
     now: Instant,
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
+pub fn run(mut args: Args) -> Result<Outcome> {
     if args.forensic && args.output.as_deref().is_some_and(output::is_stdout) {
         bail!("--forensic lists the messages on standard output, so give -o a file");
     }
-    let mut config = SubscriberConfig::default();
-    for path in &args.trust {
-        config.unlisted.keys.push(PublicKey::load(path)?.into());
+    let (mut config, mut policy) = args.trust.read(args.forensic)?;
+    if args.trust.has_config() {
+        args.input.set_ports(&config.network.ports);
     }
     let ports = args.input.ports()?;
     config.network.ports = ports;
-    config.max_delay = args.max_delay;
+    config.max_delay = args.max_delay.unwrap_or(config.max_delay);
     config.freshness = if args.forensic { Freshness::Forensic } else { Freshness::OneWay };
-    let key_files = config.unlisted.keys.iter().map(|key| key.id()).zip(args.trust).collect();
     let format = match (args.json, args.csv) {
         (true, _) => Format::Json,
         (_, true) => Format::Csv,
         _ => Format::Text,
     };
-    let listing =
-        args.forensic.then(|| Listing::start(key_files, format, args.filter)).transpose()?;
+    let listing = args.forensic.then(|| Listing::start(format, args.filter)).transpose()?;
 
     let named = args.input.path();
-    let mut warnings = Vec::new();
+    let mut warnings = std::mem::take(&mut policy.warnings);
     // One capture is written from one capture.
     let files = match args.forensic && args.output.is_none() {
         true => forensic::journal::files(named, &config, &mut warnings)?,
@@ -103,6 +103,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         subscriber: Subscriber::new(config, now, &mut SysRng)?,
         out: Rewriter::new(None)?,
         ports,
+        policy,
         findings: Findings::default(),
         listing,
         now,
@@ -132,12 +133,13 @@ pub fn run(args: Args) -> Result<Outcome> {
         }
     }
 
-    let mut report = Report::new(capture, &verifier.subscriber, verifier.now, verifier.findings);
-    if report.verified + report.refused + report.sampled == 0 {
+    let Verifier { subscriber, policy, findings, listing, now, .. } = verifier;
+    let mut report = Report::new(capture, &subscriber, now, findings, &policy);
+    if report.has_no_message() {
         report::warn(format_args!("{}: {}", report.capture.file, capture::NOTHING_PROTECTED));
         report.capture.warnings.push(capture::NOTHING_PROTECTED.to_owned());
     }
-    match verifier.listing {
+    match listing {
         Some(listing) => listing.finish(&report)?,
         None => capture::print(&report, args.json, args.output.as_deref())?,
     }
@@ -201,10 +203,19 @@ impl Verifier {
         act: impl FnOnce(&mut Subscriber, Instant, &mut Sink<'_>),
     ) -> Result<()> {
         let watch = |output: &Output<'_>| match (output, &mut self.listing) {
-            (&Output::Refused { stream, reason, tag, .. }, _) => {
+            // A box's own frames are in a capture of its link, and never come in by it.
+            (Output::Refused { stream: Some(stream), reason: Reason::Unlisted, .. }, _)
+                if self.policy.published.contains(stream) =>
+            {
+                self.findings.own += 1;
+            }
+            (&Output::Refused { stream, reason, tag, forwarded, .. }, _) => {
+                self.findings.monitored += u64::from(forwarded && reason != Reason::Duplicate);
                 self.findings.add_refusal(tag, stream, summary::Cause::Refused(reason));
             }
-            (Output::Verified(verified), Some(listing)) => listing.add(verified, self.now),
+            (Output::Verified(verified), Some(listing)) => {
+                listing.add(verified, self.now, &self.policy)
+            }
             (Output::Verified(verified), None) if verified.missed > 0 => {
                 self.findings.add_gap(verified)
             }

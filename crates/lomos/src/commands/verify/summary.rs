@@ -1,13 +1,15 @@
 //! The report of `lomos verify`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
 use lomos_goose::StreamId;
 use lomos_stream::{Instant, Reason, SubscribedStream, Subscriber, Verified};
 use serde::Serialize;
 
+use super::policy::Policy;
 use crate::capture::{Proofs, Summary, Usable};
+use crate::signer::Signer;
 use crate::text::{count, place_of_gap, table};
 
 /// The refused frames that the report names for each reason, and the gaps, as JSON and as text.
@@ -43,6 +45,10 @@ pub struct Findings {
     pub other_file: Option<String>,
     /// The frames that a journal marks as unverified.
     pub sampled: u64,
+    /// The refused frames that their stream's mode lets through.
+    pub monitored: u64,
+    /// The frames that the box of `--config` publishes itself.
+    pub own: u64,
     /// For each cause, how many messages and the first of them.
     refusals: BTreeMap<Cause, (u64, Vec<Named>)>,
     gap_count: u64,
@@ -106,7 +112,14 @@ pub struct Report {
     gap_count: u64,
     gaps: Vec<Gap>,
     #[serde(skip)]
-    pub sampled: u64,
+    sampled: u64,
+    /// Those of the refused that reach the device, since their stream is only monitored.
+    monitored: u64,
+    /// Messages that reach the device unchecked.
+    passed: u64,
+    own: u64,
+    /// The subscribed streams of which the capture has no message.
+    absent: Vec<String>,
     /// PRP and HSR twins, which are dropped but are no finding.
     duplicates: u64,
     bad_records: u64,
@@ -126,13 +139,15 @@ struct Refusal {
 struct Stream {
     stream: String,
     key_id: Option<String>,
+    signer: Option<Signer>,
     verified: u64,
     #[serde(flatten)]
     proofs: Proofs,
     refused: u64,
     missed: u64,
-    /// The last key that was named for it and that `--trust` did not give.
+    /// The last key that was named for it and may not sign it.
     untrusted_key_id: Option<String>,
+    untrusted_key_is_revoked: bool,
     reasons: BTreeMap<&'static str, u64>,
 }
 
@@ -142,8 +157,10 @@ impl Report {
         subscriber: &Subscriber,
         now: Instant,
         findings: Findings,
+        policy: &Policy,
     ) -> Self {
-        let Findings { refusals: mut causes, gap_count, gaps, sampled, .. } = findings;
+        let Findings { refusals: mut causes, gap_count, gaps, sampled, monitored, own, .. } =
+            findings;
         let twins = causes.remove(&Cause::Refused(Reason::Duplicate));
         let refusals = causes.into_iter().map(|(cause, (count, mut first))| {
             let (reason, meaning) = cause.words();
@@ -151,7 +168,13 @@ impl Report {
             Refusal { reason, meaning, count, first }
         });
         let refusals: Vec<_> = refusals.collect();
-        let streams = subscriber.streams(now).map(Stream::of);
+        let streams = subscriber.streams(now).map(|status| Stream::of(status, policy));
+        let has_message = |it: &SubscribedStream| {
+            it.counts.proved() + it.counts.passed > 0 || it.last_refusal.is_some()
+        };
+        let present: HashSet<_> =
+            subscriber.streams(now).filter(has_message).map(|it| it.stream).collect();
+        let absent = policy.subscribed.iter().filter(|stream| !present.contains(stream));
         Self {
             capture,
             verified: subscriber.counts().proved(),
@@ -161,34 +184,48 @@ impl Report {
             gap_count,
             gaps,
             sampled,
+            monitored,
+            passed: subscriber.counts().passed,
+            own,
+            absent: absent.map(StreamId::to_string).collect(),
             duplicates: twins.map_or(0, |(count, _)| count),
             bad_records: subscriber.counts().bad_records,
             refusals,
             streams: streams.filter(|stream| stream.verified + stream.refused > 0).collect(),
         }
     }
+
+    pub fn has_no_message(&self) -> bool {
+        self.verified + self.refused + self.sampled + self.passed + self.own == 0
+    }
 }
 
 impl Stream {
-    fn of(status: SubscribedStream) -> Self {
+    fn of(status: SubscribedStream, policy: &Policy) -> Self {
+        let key = status.key.filter(|_| status.last_verified.is_some());
+        let untrusted_key = status.untrusted_key.map(|(key, _)| key);
         let reasons = status.counts.refused().filter(|(reason, _)| *reason != Reason::Duplicate);
         let reasons: BTreeMap<_, _> =
             reasons.map(|(reason, count)| (reason.name(), count)).collect();
         Self {
             stream: status.stream.to_string(),
-            key_id: status.key.filter(|_| status.last_verified.is_some()).map(|id| id.to_string()),
+            key_id: key.map(|id| id.to_string()),
+            signer: key.and_then(|id| policy.signers.get(&id).cloned()),
             verified: status.counts.proved(),
             proofs: (&status.counts).into(),
             refused: reasons.values().sum(),
             missed: status.counts.missed,
-            untrusted_key_id: status.untrusted_key.map(|(key, _)| key.to_string()),
+            untrusted_key_id: untrusted_key.map(|key| key.to_string()),
+            untrusted_key_is_revoked: untrusted_key.is_some_and(|id| policy.revoked.contains(&id)),
             reasons,
         }
     }
 
     fn row(&self) -> Vec<String> {
-        let untrusted = self.untrusted_key_id.as_ref().map(|id| format!("{id} (not trusted)"));
-        let key = self.key_id.clone().or(untrusted).unwrap_or_default();
+        let standing = if self.untrusted_key_is_revoked { "revoked" } else { "not trusted" };
+        let untrusted = self.untrusted_key_id.as_ref().map(|id| format!("{id} ({standing})"));
+        let mut key = self.key_id.clone().or(untrusted).unwrap_or_default();
+        key.extend(self.signer.iter().map(|signer| format!(" ({})", signer.name())));
         let [verified, refused, missed] =
             [self.verified, self.refused, self.missed].map(|it| it.to_string());
         vec![self.stream.clone(), verified, refused, missed, key]
@@ -231,6 +268,23 @@ impl fmt::Display for Report {
                 writeln!(f, "and {}", count(more, "more gap"))?;
             }
             writeln!(f)?;
+        }
+        if !self.absent.is_empty() {
+            writeln!(
+                f,
+                "Subscribed to, and not in the capture:\n  {}\n",
+                self.absent.join("\n  ")
+            )?;
+        }
+        if self.monitored > 0 {
+            let frames = count(self.monitored, "refused frame");
+            writeln!(f, "The device would get {frames} all the same, in monitor mode.")?;
+        }
+        if self.passed > 0 {
+            writeln!(f, "The device would get {} unchecked.", count(self.passed, "message"))?;
+        }
+        if self.own > 0 {
+            writeln!(f, "Left out {} that this box publishes.", count(self.own, "message"))?;
         }
         if self.sampled > 0 {
             writeln!(f, "The journal marks {} as unverified.", count(self.sampled, "frame"))?;

@@ -138,6 +138,7 @@ impl Site<'_> {
                 stream: stream(*flows.first()?),
                 mode: Mode::Monitor,
                 keys,
+                signers: Vec::new(),
                 construction,
             })
         });

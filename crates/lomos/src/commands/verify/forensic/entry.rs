@@ -7,12 +7,13 @@ use lomos_goose::Message;
 use lomos_journal::values;
 use serde::Serialize;
 
+use crate::signer::Signer;
 use crate::text::safe;
 
 /// The first time that has no four-digit year.
 const YEAR_10000: Duration = Duration::from_secs(253_402_300_800);
 
-pub const CSV_HEADINGS: [&str; 14] = [
+pub const CSV_HEADINGS: [&str; 15] = [
     "file",
     "frame",
     "outcome",
@@ -27,6 +28,7 @@ pub const CSV_HEADINGS: [&str; 14] = [
     "sq_num",
     "simulated",
     "changes",
+    "signer",
 ];
 
 #[derive(Serialize)]
@@ -56,6 +58,8 @@ pub enum Standing {
         signed_at: Option<String>,
         key_id: String,
         key_file: String,
+        /// The holder of the key, if it has a certificate.
+        signer: Option<Box<Signer>>,
         proof: &'static str,
         run: String,
         setup: u64,
@@ -117,8 +121,14 @@ impl Entry {
             &number(self.sq_num),
             &self.simulated.to_string(),
             &self.changes_in_words(),
+            &self.signer().unwrap_or_default(),
         ]
         .map(as_text)
+    }
+
+    fn signer(&self) -> Option<String> {
+        let Standing::Verified { signer, .. } = &self.standing else { return None };
+        signer.as_deref().map(Signer::name)
     }
 
     fn changes_in_words(&self) -> String {
@@ -147,9 +157,10 @@ fn as_text(cell: &str) -> String {
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (time, voucher) = match &self.standing {
-            Standing::Verified { signed_at, key_id, key_file, .. } => {
-                (signed_at, format!("{} ({key_id})", safe(key_file)))
-            }
+            Standing::Verified { signed_at, key_id, key_file, .. } => (
+                signed_at,
+                format!("{} ({key_id})", self.signer().unwrap_or_else(|| safe(key_file))),
+            ),
             Standing::Unverified { reason } => (
                 &self.captured_at,
                 format!("UNVERIFIED: {} ({reason}) from {}", self.outcome, self.source),

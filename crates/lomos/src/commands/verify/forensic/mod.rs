@@ -4,20 +4,21 @@ mod entry;
 mod filter;
 pub mod journal;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use lomos_capture::Packet;
 use lomos_goose::{Frame, Message, Ports, StreamId};
 use lomos_journal::Mark;
-use lomos_stream::{Instant, KeyId, Verified};
+use lomos_stream::{Instant, Verified};
 use lomos_supervision::source_of;
 
 use self::entry::{CSV_HEADINGS, Entry, Standing, changes, timestamp};
 pub use self::filter::Filter;
+use super::policy::Policy;
 use super::summary::Report;
 use crate::output::Output;
 use crate::report::{self, to_json};
@@ -34,7 +35,6 @@ pub struct Listing {
     out: Output,
     format: Format,
     filter: Filter,
-    key_files: BTreeMap<KeyId, PathBuf>,
     /// The file that is being read.
     file: String,
     /// The file of the last entry that was written, and whether that was a verified one.
@@ -48,17 +48,12 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn start(
-        key_files: BTreeMap<KeyId, PathBuf>,
-        format: Format,
-        filter: Filter,
-    ) -> Result<Self> {
+    pub fn start(format: Format, filter: Filter) -> Result<Self> {
         filter.check()?;
         Ok(Self {
             out: Output::create(Path::new("-"))?,
             format,
             filter,
-            key_files,
             file: String::new(),
             last_written: None,
             last_data: HashMap::new(),
@@ -73,13 +68,14 @@ impl Listing {
     }
 
     /// `now` is the capture's time.
-    pub fn add(&mut self, verified: &Verified<'_>, now: Instant) {
+    pub fn add(&mut self, verified: &Verified<'_>, now: Instant, policy: &Policy) {
         let Verified { message, claim, tag, signed_at, .. } = verified;
-        let key_file = self.key_files.get(&claim.key).map(|path| path.display().to_string());
+        let key_file = policy.key_files.get(&claim.key).map(|path| path.display().to_string());
         let standing = Standing::Verified {
             signed_at: signed_at.and_then(timestamp),
             key_id: claim.key.to_string(),
             key_file: key_file.unwrap_or_default(),
+            signer: policy.signers.get(&claim.key).cloned().map(Box::new),
             proof: claim.form.name(),
             run: format!("{:016x}", u64::from_be_bytes(claim.run)),
             setup: claim.setup,
