@@ -11,6 +11,8 @@ use crate::{Config, Ports, Realtime, Stream, Syslog};
 
 /// The most changes that a summary names.
 const NAMED: usize = 20;
+/// The value of a setting that is not set.
+pub(crate) const NONE: &str = "none";
 
 /// An entry of a configuration: `publish` or `subscribe`, and its stream.
 pub type Entry = (&'static str, StreamId);
@@ -103,14 +105,16 @@ fn differences(old: &Values, new: &Values) -> Vec<Difference> {
         .collect()
 }
 
-fn of_box(config: &Config) -> Values {
+pub(crate) fn of_box(config: &Config) -> Values {
     let udp = &config.udp;
     let journal = config.journal.as_ref();
     let server = |Syslog { host, port, is_tcp, .. }: &Syslog| {
         format!("{}://{host}:{port}", if *is_tcp { "tcp" } else { "udp" })
     };
+    let key_id = config.key.as_ref().map(|key| key.id().to_string());
+    let key_file = config.key_file.as_ref().map(|path| path.display().to_string());
     let reloadable = vec![
-        ("key", optional(config.key.as_ref().map(|key| key.id()))),
+        ("key", optional(key_id.or(key_file))),
         ("default-mode", config.default_mode.to_string()),
         ("revoked", set(&config.revoked)),
         ("max-delay", format_duration(config.max_delay).to_string()),
@@ -172,7 +176,7 @@ fn needing_restart(config: &Config) -> Values {
     ]
 }
 
-fn of_streams(config: &Config) -> BTreeMap<Entry, Values> {
+pub(crate) fn of_streams(config: &Config) -> BTreeMap<Entry, Values> {
     let published = config.publish.iter().map(|it| {
         let own = vec![
             ("construction", it.construction.to_string()),
@@ -205,7 +209,7 @@ fn of_stream(stream: &Stream) -> Values {
 }
 
 fn optional(value: Option<impl ToString>) -> String {
-    value.map_or("none".into(), |value| value.to_string())
+    value.map_or(NONE.into(), |value| value.to_string())
 }
 
 /// Items whose order does not matter.

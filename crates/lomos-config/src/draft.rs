@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use lomos_goose::Kind;
 
-use crate::{Construction, Mode, Ports, Published, Stream, Subscribed, VERSION};
+use crate::{Construction, Mode, Ports, Published, Settings, Stream, Subscribed, VERSION};
 
 /// A configuration to be written; its `Display` is the file. Key paths are written as given, so
 /// they should be absolute or relative to the file.
@@ -21,6 +21,8 @@ pub struct Draft {
     pub default_mode: Mode,
     /// UDP ports that carry streams, beyond 102 and 4713.
     pub udp_ports: Vec<u16>,
+    /// More settings. They take the place of any above.
+    pub settings: Settings,
     /// The streams to sign.
     pub publish: Vec<Published>,
     /// The streams to verify.
@@ -36,6 +38,7 @@ impl Default for Draft {
             key: None,
             default_mode: Mode::Monitor,
             udp_ports: Vec::new(),
+            settings: Settings::default(),
             publish: Vec::new(),
             subscribe: Vec::new(),
         }
@@ -48,17 +51,9 @@ impl fmt::Display for Draft {
             let line: String = line.chars().map(|c| if is_plain(c) { c } else { '?' }).collect();
             writeln!(f, "{}", format!("# {line}").trim_end())?;
         }
-        writeln!(f, "version = {VERSION}")?;
-        if let Some(key) = &self.key {
-            writeln!(f, "key = {}", Quoted(&key.to_string_lossy()))?;
-        }
-        writeln!(f, "default-mode = \"{}\" # for streams that are not listed", self.default_mode)?;
-        write_ports(f, &self.ports)?;
-        if !self.udp_ports.is_empty() {
-            writeln!(f, "\n[udp]\nports = {:?}", self.udp_ports)?;
-        }
+        self.all_settings().fmt(f)?;
         for entry in &self.publish {
-            write_stream(f, "publish", &entry.stream)?;
+            write!(f, "\n[[publish]]\n{}", entry.stream.to_toml())?;
             write_construction(f, entry.construction)?;
             let usual = Published::from(entry.stream.clone());
             if entry.placement != usual.placement {
@@ -66,7 +61,7 @@ impl fmt::Display for Draft {
             }
         }
         for entry in &self.subscribe {
-            write_stream(f, "subscribe", &entry.stream)?;
+            write!(f, "\n[[subscribe]]\n{}", entry.stream.to_toml())?;
             write_construction(f, entry.construction)?;
             writeln!(f, "mode = \"{}\"", entry.mode)?;
             if !entry.keys.is_empty() || entry.signers.is_empty() {
@@ -81,14 +76,32 @@ impl fmt::Display for Draft {
     }
 }
 
-fn write_ports(f: &mut Formatter<'_>, ports: &Ports) -> fmt::Result {
+impl Draft {
+    fn all_settings(&self) -> Settings {
+        let mut all = Settings::default();
+        all.set("", "version", VERSION);
+        if let Some(key) = &self.key {
+            all.set("", "key", quoted(&key.to_string_lossy()));
+        }
+        let mode = self.default_mode;
+        all.set("", "default-mode", format!("\"{mode}\" # for streams that are not listed"));
+        set_ports(&mut all, &self.ports);
+        if !self.udp_ports.is_empty() {
+            all.set("udp", "ports", format!("{:?}", self.udp_ports));
+        }
+        all.overlay(&self.settings);
+        all
+    }
+}
+
+fn set_ports(all: &mut Settings, ports: &Ports) {
     let usual = Ports::new("", "");
-    writeln!(f, "\n[ports]")?;
-    writeln!(f, "device = {} # toward the relay or merging unit", Quoted(&ports.device))?;
-    writeln!(f, "network = {} # toward the switch", Quoted(&ports.network))?;
-    writeln!(f, "speed = \"{}Mbit/s\"", ports.speed as f64 / 1e6)?;
+    let mut set = |key, value: String| all.set("ports", key, value);
+    set("device", format!("{} # toward the relay or merging unit", quoted(&ports.device)));
+    set("network", format!("{} # toward the switch", quoted(&ports.network)));
+    set("speed", format!("\"{}Mbit/s\"", ports.speed as f64 / 1e6));
     if ports.mtu != usual.mtu {
-        writeln!(f, "mtu = {}", ports.mtu)?;
+        set("mtu", ports.mtu.to_string());
     }
     for (name, value, default) in [
         ("propagate-link-loss", ports.propagate_link_loss, usual.propagate_link_loss),
@@ -96,10 +109,9 @@ fn write_ports(f: &mut Formatter<'_>, ports: &Ports) -> fmt::Result {
         ("transparent-clock", ports.transparent_clock, usual.transparent_clock),
     ] {
         if value != default {
-            writeln!(f, "{name} = {value}")?;
+            set(name, value.to_string());
         }
     }
-    Ok(())
 }
 
 fn write_construction(f: &mut Formatter<'_>, construction: Construction) -> fmt::Result {
@@ -109,11 +121,17 @@ fn write_construction(f: &mut Formatter<'_>, construction: Construction) -> fmt:
     writeln!(f, "construction = \"{construction}\"")
 }
 
-fn write_stream(f: &mut Formatter<'_>, section: &str, stream: &Stream) -> fmt::Result {
+impl Stream {
+    /// The lines of an entry that say what this does.
+    pub fn to_toml(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| write_stream(f, self))
+    }
+}
+
+fn write_stream(f: &mut Formatter<'_>, stream: &Stream) -> fmt::Result {
     let id = &stream.id;
-    writeln!(f, "\n[[{section}]]")?;
     if let Some(label) = &stream.label {
-        writeln!(f, "label = {}", Quoted(label))?;
+        writeln!(f, "label = {}", quoted(label))?;
     }
     writeln!(f, "kind = \"{}\"\ndestination = \"{}\"", id.kind(), id.destination())?;
     if id.kind() == Kind::Synchrophasor {
@@ -121,7 +139,7 @@ fn write_stream(f: &mut Formatter<'_>, section: &str, stream: &Stream) -> fmt::R
     } else {
         writeln!(f, "appid = 0x{:04X}", id.appid())?;
         match str::from_utf8(id.name()) {
-            Ok(name) => writeln!(f, "name = {}", Quoted(name))?,
+            Ok(name) => writeln!(f, "name = {}", quoted(name))?,
             Err(_) => writeln!(f, "name = {:?}", id.name())?,
         }
     }
@@ -144,23 +162,21 @@ fn is_plain(c: char) -> bool {
 }
 
 /// A TOML array of strings, on one line.
-pub(crate) fn quoted_list(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let quoted = texts.into_iter().map(|text| Quoted(text.as_ref()).to_string());
-    format!("[{}]", quoted.collect::<Vec<_>>().join(", "))
+pub fn quoted_list(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let each = texts.into_iter().map(|text| quoted(text.as_ref()).to_string());
+    format!("[{}]", each.collect::<Vec<_>>().join(", "))
 }
 
 /// A TOML string that holds any text on one line.
-struct Quoted<'a>(&'a str);
-
-impl fmt::Display for Quoted<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+pub fn quoted(text: &str) -> impl fmt::Display {
+    fmt::from_fn(move |f| {
         f.write_char('"')?;
-        self.0.chars().try_for_each(|c| match c {
+        text.chars().try_for_each(|c| match c {
             '"' | '\\' => write!(f, "\\{c}"),
             _ if is_plain(c) => f.write_char(c),
             '\0'..='\u{ffff}' => write!(f, "\\u{:04X}", u32::from(c)),
             _ => write!(f, "\\U{:08X}", u32::from(c)),
         })?;
         f.write_char('"')
-    }
+    })
 }

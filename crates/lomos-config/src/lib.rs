@@ -2,20 +2,24 @@
 //!
 //! [`Config::load`] reads it into plain structs with its keys loaded, or fails with every error in
 //! the file, each at its line. [`check`] gives the findings either way. A [`Draft`] writes a file.
-//! `docs/configuration.md` describes the settings.
+//! `docs/configuration.md` describes the settings. [`site`] reads the file that a station's
+//! configurations are derived from.
 #![forbid(unsafe_code)]
 
 mod advice;
 pub mod changes;
 mod draft;
 mod estimate;
+pub mod facts;
 mod finding;
 mod keys;
 pub mod limits;
 mod load;
 mod model;
+mod raw;
 mod reporting;
 mod settings;
+pub mod site;
 mod streams;
 mod subscriber;
 mod table;
@@ -23,7 +27,7 @@ mod text;
 pub mod trust;
 pub mod units;
 
-pub use draft::Draft;
+pub use draft::{Draft, quoted, quoted_list};
 pub use estimate::Estimate;
 pub use finding::{Finding, Severity};
 pub use keys::OwnKey;
@@ -32,6 +36,7 @@ pub use lomos_stream::{Construction, Mode, Placement};
 pub use model::{
     Config, Journal, Ports, Published, Realtime, Stream, Subscribed, Syslog, TrustedKey, Udp,
 };
+pub use raw::{Setting, Settings};
 pub use settings::shed_after;
 
 /// The version of the format.

@@ -113,7 +113,7 @@ fn check_text(text: &str, mut files: Files<'_>, own_key: OwnKey, source: Source<
     let findings = Findings::new(text);
     let config = document(text, &findings).map(|document| {
         let root = Table::root(&document, &findings).only(settings::TOP, &[]);
-        let mut config = settings::read(&root, &mut files, own_key);
+        let mut config = settings::read(&root, &mut files, own_key, settings::Extent::Whole);
         let places = streams::read(&root, &mut files, &mut config);
         trust::read(&root, &files, source, &places, &mut config);
         advice::give(&config, &places, &findings);

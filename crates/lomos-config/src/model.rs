@@ -19,6 +19,8 @@ pub struct Config {
     pub ports: Ports,
     /// The box's key. A loaded file has one if it publishes anything.
     pub key: Option<Arc<PrivateKey>>,
+    /// The file of that key, if it was named and not read.
+    pub key_file: Option<PathBuf>,
     /// The streams to sign, each once.
     pub publish: Vec<Published>,
     /// The streams to verify, each once.
@@ -60,6 +62,7 @@ impl Config {
         Self {
             ports,
             key: None,
+            key_file: None,
             publish: Vec::new(),
             subscribe: Vec::new(),
             default_mode: Mode::Enforce,

@@ -34,29 +34,40 @@ pub(crate) const TOP: &[&str] = &[
     "realtime",
 ];
 
+const PORTS: &[&str] = &[
+    "device",
+    "network",
+    "mtu",
+    "speed",
+    "propagate-link-loss",
+    "leave-alone",
+    "transparent-clock",
+];
 const MAX_EXTRA_PORTS: usize = 62;
 /// The room in `sockaddr_un`.
 const MAX_SOCKET_PATH: usize = 107;
 
-pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, own_key: OwnKey) -> Config {
+/// How much of a configuration the settings are.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    Whole,
+    /// Those of a site file, which need not name the ports.
+    Part,
+}
+
+pub(crate) fn read(
+    root: &Table<'_>,
+    files: &mut Files<'_>,
+    own_key: OwnKey,
+    extent: Extent,
+) -> Config {
     let section = |name, known| root.section(name).only(known, TOP);
-    let mut config = Config::new(ports(&section(
-        "ports",
-        &[
-            "device",
-            "network",
-            "mtu",
-            "speed",
-            "propagate-link-loss",
-            "leave-alone",
-            "transparent-clock",
-        ],
-    )));
+    let mut config = Config::new(ports(&section("ports", PORTS), extent));
     config.revoked = files.revoked(root.list("revoked"));
     if let Some(value) = root.get("key") {
         match own_key {
             OwnKey::Load => config.key = files.private_key(value).map(Arc::new),
-            OwnKey::Skip => drop(files.path(value)),
+            OwnKey::Skip => config.key_file = files.path(value),
         }
     }
     let mode = root.get("default-mode").and_then(|value| value.word(Mode::ALL, Mode::name));
@@ -112,12 +123,15 @@ fn realtime(table: &Table<'_>) -> Realtime {
     realtime
 }
 
-fn ports(table: &Table<'_>) -> Ports {
-    if !table.exists() {
+fn ports(table: &Table<'_>, extent: Extent) -> Ports {
+    if !table.exists() && extent == Extent::Whole {
         table.findings.error(0, "the [ports] section is missing; it names `device` and `network`");
         return Ports::new("", "");
     }
-    let name = |key, example| table.require(key, example)?.parse(interface);
+    let name = |key, example| match extent {
+        Extent::Whole => table.require(key, example)?.parse(interface),
+        Extent::Part => table.get(key)?.parse(interface),
+    };
     let device = name("device", "\"eth0\"");
     let network = name("network", "\"eth1\"");
     if let Some(value) = table.get("network").filter(|_| device.is_some() && device == network) {

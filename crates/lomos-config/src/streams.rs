@@ -12,20 +12,9 @@ use crate::settings::TOP;
 use crate::table::{Table, Value};
 use crate::{Config, Construction, Mode, Placement, Published, Stream, Subscribed, units};
 
-const COMMON: &[&str] = &[
-    "kind",
-    "destination",
-    "appid",
-    "idcode",
-    "name",
-    "label",
-    "vlan",
-    "priority",
-    "rate",
-    "frame-size",
-    "idle",
-    "construction",
-];
+pub(crate) const IDENTITY: &[&str] = &["kind", "destination", "appid", "idcode", "name"];
+pub(crate) const COMMON: &[&str] =
+    &["label", "vlan", "priority", "rate", "frame-size", "idle", "construction"];
 
 /// The longest DNS name.
 const MAX_SIGNER: usize = 253;
@@ -39,7 +28,7 @@ pub(crate) struct Places {
 
 pub(crate) fn read(root: &Table<'_>, files: &mut Files<'_>, config: &mut Config) -> Places {
     let entries = |key, extra: &[&str]| -> Vec<Table<'_>> {
-        let known = [COMMON, extra].concat();
+        let known = [IDENTITY, COMMON, extra].concat();
         let values = root.list(key);
         if let Some(excess) = values.get(MAX_STREAMS) {
             excess.refuse::<()>(format!("a bridge takes at most {MAX_STREAMS} streams"));
@@ -140,19 +129,47 @@ pub(crate) fn signers(table: &Table<'_>) -> Vec<String> {
 }
 
 fn stream(table: &Table<'_>) -> Option<Stream> {
-    let rate = |text: &str| {
-        let rate = text.parse().ok().filter(|rate| *rate > 0.0 && *rate <= 100_000.0);
-        rate.ok_or_else(|| "write frames a second, above 0 and up to 100000".to_owned())
-    };
-    Some(Stream {
-        label: table.get("label").and_then(label),
-        vlan: table.integer("vlan", 0..=4094),
-        priority: table.integer("priority", 0..=7),
-        rate: table.get("rate").and_then(|value| value.parse(rate)),
-        frame_size: table.integer("frame-size", 14..=u16::MAX),
-        is_idle: table.flag("idle").unwrap_or(false),
-        id: identity(table)?,
-    })
+    let traits = Traits::read(table);
+    let mut stream = Stream::from(identity(table)?);
+    traits.apply(&mut stream);
+    Some(stream)
+}
+
+/// What an entry says of a [`Stream`] beyond its identity.
+#[derive(Debug)]
+pub(crate) struct Traits {
+    label: Option<String>,
+    vlan: Option<u16>,
+    priority: Option<u8>,
+    rate: Option<f64>,
+    frame_size: Option<u16>,
+    is_idle: Option<bool>,
+}
+
+impl Traits {
+    pub fn read(table: &Table<'_>) -> Self {
+        let rate = |text: &str| {
+            let rate = text.parse().ok().filter(|rate| *rate > 0.0 && *rate <= 100_000.0);
+            rate.ok_or_else(|| "write frames a second, above 0 and up to 100000".to_owned())
+        };
+        Self {
+            label: table.get("label").and_then(label),
+            vlan: table.integer("vlan", 0..=4094),
+            priority: table.integer("priority", 0..=7),
+            rate: table.get("rate").and_then(|value| value.parse(rate)),
+            frame_size: table.integer("frame-size", 14..=u16::MAX),
+            is_idle: table.flag("idle"),
+        }
+    }
+
+    pub fn apply(&self, stream: &mut Stream) {
+        stream.label = self.label.clone().or(stream.label.take());
+        stream.vlan = self.vlan.or(stream.vlan);
+        stream.priority = self.priority.or(stream.priority);
+        stream.rate = self.rate.or(stream.rate);
+        stream.frame_size = self.frame_size.or(stream.frame_size);
+        stream.is_idle = self.is_idle.unwrap_or(stream.is_idle);
+    }
 }
 
 fn label(value: Value<'_>) -> Option<String> {
@@ -163,7 +180,7 @@ fn label(value: Value<'_>) -> Option<String> {
     Some(label.to_owned())
 }
 
-fn identity(table: &Table<'_>) -> Option<StreamId> {
+pub(crate) fn identity(table: &Table<'_>) -> Option<StreamId> {
     let kind = table.require("kind", "\"goose\"")?.word(Kind::ALL, Kind::name)?;
     let destination = if kind.is_routed() {
         let ip = |text: &str| {

@@ -11,7 +11,7 @@ use crate::finding::Findings;
 use crate::units;
 
 pub(crate) struct Table<'a> {
-    entries: Option<&'a DeTable<'a>>,
+    pub entries: Option<&'a DeTable<'a>>,
     /// Where the table starts.
     pub at: usize,
     pub findings: &'a Findings,

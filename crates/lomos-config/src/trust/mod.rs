@@ -15,7 +15,7 @@ use lomos_trust::{Authority, Certificate, Grant, Sources, Store};
 
 pub use self::faults::{Fault, FaultKind};
 pub use self::revoked::RevokedList;
-pub(crate) use self::section::{Source, read};
+pub(crate) use self::section::{Source, authorities, read};
 use crate::{Config, TrustedKey};
 
 /// What a box trusts beyond the keys that it lists.

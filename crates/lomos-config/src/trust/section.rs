@@ -56,7 +56,7 @@ pub(crate) fn read(
 
 impl Trust {
     /// The settings and the authorities. The folder and the shared file are not read.
-    pub(crate) fn of_section(table: Table<'_>, files: &Files<'_>, planned: Option<&Self>) -> Self {
+    fn of_section(table: Table<'_>, files: &Files<'_>, planned: Option<&Self>) -> Self {
         let table = table.only(&["authorities", "folder", "enforce-expiry", "revoked"], TOP);
         let mut trust = Self {
             enforce_expiry: table.flag("enforce-expiry").unwrap_or(false),
@@ -67,25 +67,29 @@ impl Trust {
             return trust;
         }
         trust.folder = table.require("folder", "\"certificates\"").and_then(|it| files.path(it));
-        let given = table.require("authorities", "[\"ca.crt\"]");
-        let listed = table.list("authorities");
-        if let Some(value) = given.filter(|_| listed.is_empty()) {
-            value.refuse::<()>("name the file of at least one authority's certificate");
-        }
-        let load = |value| authorities(value, files, trust.folder.as_deref());
         trust.authorities = match planned {
             Some(planned) => planned.authorities.clone(),
-            None => listed.into_iter().filter_map(load).flatten().collect(),
+            None => authorities(&table, files, trust.folder.as_deref()),
         };
         trust
     }
 }
 
-fn authorities(
-    value: Value<'_>,
+/// The certificates in the files that `authorities` names.
+pub(crate) fn authorities(
+    table: &Table<'_>,
     files: &Files<'_>,
     folder: Option<&Path>,
-) -> Option<Vec<Authority>> {
+) -> Vec<Authority> {
+    let given = table.require("authorities", "[\"ca.crt\"]");
+    let listed = table.list("authorities");
+    if let Some(value) = given.filter(|_| listed.is_empty()) {
+        value.refuse::<()>("name the file of at least one authority's certificate");
+    }
+    listed.into_iter().filter_map(|value| load(value, files, folder)).flatten().collect()
+}
+
+fn load(value: Value<'_>, files: &Files<'_>, folder: Option<&Path>) -> Option<Vec<Authority>> {
     let path = files.file_path(value)?;
     let authorities = Authority::load(&path).map_or_else(|problem| value.refuse(problem), Some)?;
     let folder = folder.and_then(|folder| folder.canonicalize().ok());

@@ -2,7 +2,7 @@
 
 mod fragments;
 mod starter;
-mod survey;
+pub mod survey;
 mod tcp;
 
 use std::collections::BTreeSet;

@@ -3,11 +3,11 @@
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Result, bail};
-use lomos_config::{Draft, Mode, Published, Stream, Subscribed, units};
-use lomos_goose::{Destination, StreamId};
+use lomos_config::{Draft, Mode, Published, Subscribed, units};
+use lomos_goose::Destination;
 use lomos_keys::PublicKey;
 
-use super::survey::{Seen, Survey};
+use super::survey::Survey;
 use crate::capture::Input;
 use crate::output;
 
@@ -64,7 +64,7 @@ impl Starter {
         for (id, seen) in &survey.streams {
             let construction = seen.proofs.construction();
             if self.device.iter().any(|mac| seen.sources.contains(mac)) {
-                draft.publish.push(Published { construction, ..stream(id, seen).into() });
+                draft.publish.push(Published { construction, ..seen.stream(id).into() });
                 continue;
             }
             let fits =
@@ -72,7 +72,7 @@ impl Starter {
             let keys =
                 trusted.iter().filter(|(id, _)| fits(id)).map(|(_, file)| file.clone()).collect();
             draft.subscribe.push(Subscribed {
-                stream: stream(id, seen),
+                stream: seen.stream(id),
                 mode: Mode::Monitor,
                 keys,
                 signers: Vec::new(),
@@ -87,20 +87,3 @@ const ADVICE: &str = "\
 Name the two ports, remove the streams that the device does not subscribe to, and leave each of the
 others only its publisher's key. Change a mode to \"enforce\" once `lomos status` shows no refusals.
 A stream that was silent during the capture is missing here.";
-
-fn stream(id: &StreamId, seen: &Seen) -> Stream {
-    // A bridge waits for a slow stream's first frame by its rate, so events must not raise that.
-    let rate = match (seen.rate(), seen.heartbeat_rate()) {
-        (Some(mean @ ..=1.0), Some(heartbeat)) => Some(mean.min(heartbeat)),
-        (mean, heartbeat) => mean.or(heartbeat),
-    };
-    Stream {
-        // VLAN 4095 is reserved.
-        vlan: seen.vlan().filter(|&vlan| vlan < 4095),
-        priority: seen.priority(),
-        is_idle: !seen.is_steady,
-        rate: rate.map(|rate| rate.clamp(0.001, 100_000.0)),
-        frame_size: seen.mean_bytes().try_into().ok(),
-        ..Stream::from(*id)
-    }
-}

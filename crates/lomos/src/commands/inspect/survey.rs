@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use lomos_capture::Packet;
+use lomos_config::Stream;
 use lomos_goose::{Frame, Message, Ports, StreamId};
 use lomos_stream::{Claim, KeyId, limits};
 use serde::Serialize;
@@ -151,6 +152,24 @@ impl Seen {
 
     pub fn mean_bytes(&self) -> u64 {
         self.bytes / self.messages.max(1)
+    }
+
+    /// What a configuration should say of it.
+    pub fn stream(&self, id: &StreamId) -> Stream {
+        // A bridge waits for a slow stream's first frame by its rate, so events must not raise that.
+        let rate = match (self.rate(), self.heartbeat_rate()) {
+            (Some(mean @ ..=1.0), Some(heartbeat)) => Some(mean.min(heartbeat)),
+            (mean, heartbeat) => mean.or(heartbeat),
+        };
+        Stream {
+            // VLAN 4095 is reserved.
+            vlan: self.vlan().filter(|&vlan| vlan < 4095),
+            priority: self.priority(),
+            is_idle: !self.is_steady,
+            rate: rate.map(|rate| rate.clamp(0.001, 100_000.0)),
+            frame_size: self.mean_bytes().try_into().ok(),
+            ..Stream::from(*id)
+        }
     }
 
     fn add(&mut self, message: &Message<'_>, len: usize, now: Duration) {

@@ -1,9 +1,11 @@
-//! What the engineer should know before enforcing a configuration that came from the file alone.
+//! What the engineer should know before enforcing a configuration that came from files alone.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
+use std::path::Path;
 
 use lomos_config::Construction;
+use lomos_config::site::Site;
 use lomos_scl::{FindingKind, Name, Substation};
 use serde::{Serialize, Serializer};
 
@@ -15,9 +17,12 @@ use crate::text::bit_rate;
 pub struct Warning {
     pub kind: WarningKind,
     pub message: String,
+    /// Whether it makes the exit status 1.
+    #[serde(skip)]
+    pub is_unfinished: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum WarningKind {
     FileErrors,
     NoSubscriber,
@@ -30,11 +35,34 @@ pub enum WarningKind {
     Edited,
     Leftover,
     InvalidConfiguration,
+    SiteFile,
+    FormerKey,
+    Revocation,
+    MissingCertificate,
+    CertificateExpiry,
+    TrustFile,
+    NoSafeOrder,
 }
 
 impl WarningKind {
     pub fn with(self, message: String) -> Warning {
-        Warning { kind: self, message }
+        let is_unfinished = matches!(
+            self,
+            Self::MissingKey
+                | Self::Edited
+                | Self::InvalidConfiguration
+                | Self::MissingCertificate
+                | Self::TrustFile
+                | Self::NoSafeOrder
+        );
+        Warning { kind: self, message, is_unfinished }
+    }
+}
+
+impl Warning {
+    /// The same, in a case that leaves the exit status alone.
+    pub fn only_advice(self) -> Self {
+        Self { is_unfinished: false, ..self }
     }
 }
 
@@ -45,6 +73,27 @@ pub fn about(substation: &Substation, plan: &Plan<'_>, input: &Input) -> Vec<War
     groups(substation, plan, &mut warnings);
     links(plan, &mut warnings);
     warnings
+}
+
+pub fn about_site(site: &Site, path: &Path, plan: &Plan<'_>) -> Vec<Warning> {
+    let path = path.display();
+    let of_file = site.warnings.iter().map(|it| format!("{path}:{}: {}", it.line, it.message));
+    let mut warnings: Vec<_> = of_file.map(|message| WarningKind::SiteFile.with(message)).collect();
+    let verified = verified_flows(plan);
+    for (_, flow) in
+        (0..).zip(&plan.flows).filter(|(at, it)| it.group.is_none() && !verified.contains(at))
+    {
+        warnings.push(WarningKind::NoSubscriber.with(format!(
+            "{path}:{}: {} has no `subscribers`; enforcing would block it at any that exists",
+            flow.line,
+            flow.id()
+        )));
+    }
+    warnings
+}
+
+fn verified_flows(plan: &Plan<'_>) -> HashSet<usize> {
+    plan.places.iter().flat_map(|place| place.subscribes.values().flatten().copied()).collect()
 }
 
 /// One warning for each subscriber and publisher, however many inputs join them.
@@ -61,12 +110,15 @@ fn absent_publishers(substation: &Substation, warnings: &mut Vec<Warning>) {
 }
 
 fn groups(substation: &Substation, plan: &Plan<'_>, warnings: &mut Vec<Warning>) {
-    let planned: HashSet<*const _> = plan.flows.iter().map(|flow| &raw const *flow.group).collect();
+    let group_of = |flow: &Flow<'_>| flow.group.map(std::ptr::from_ref);
+    let planned: HashSet<_> = plan.flows.iter().filter_map(group_of).collect();
+    let verified = verified_flows(plan).into_iter();
+    let verified: HashSet<_> = verified.filter_map(|at| group_of(&plan.flows[at])).collect();
     for group in substation.groups.iter().filter(|group| !group.is_spare()) {
         let mut warn = |kind: WarningKind, rest: &str| {
             warnings.push(kind.with(format!("line {}: {group} {rest}", group.line)));
         };
-        if !planned.contains(&&raw const *group) {
+        if !planned.contains(&std::ptr::from_ref(group)) {
             let lack = if group.addresses.is_empty() { "address" } else { "name" };
             let rest =
                 format!("has no usable {lack}, so no box signs it, and enforcing would block it");
@@ -80,24 +132,24 @@ fn groups(substation: &Substation, plan: &Plan<'_>, warnings: &mut Vec<Warning>)
             );
             warn(WarningKind::AssumedName, &rest);
         }
-        if group.subscribers.iter().all(|subscriber| subscriber.access_points.is_empty()) {
+        if !verified.contains(&std::ptr::from_ref(group)) {
             let rest = "has no subscriber in the file; enforcing would block it at any that exists";
             warn(WarningKind::NoSubscriber, rest);
         }
     }
 }
 
-/// The bits a second of some flows under a construction.
-type Load<'a> = &'a dyn Fn(Construction) -> f64;
+/// The bits a second of some flows, under their own constructions or under one other.
+type Load<'a> = &'a dyn Fn(Option<Construction>) -> f64;
 
 fn links(plan: &Plan<'_>, warnings: &mut Vec<Warning>) {
     let mut overload = |what: String, load: Load<'_>, speed: u64, remedy: &str| {
         let speed = speed as f64;
-        let planned = load(plan.construction);
+        let planned = load(None);
         if planned <= speed {
             return;
         }
-        let compact = load(Construction::Compact);
+        let compact = load(Some(Construction::Compact));
         let cure = match compact <= speed {
             true => format!("; with --construction compact it is about {}", bit_rate(compact)),
             false => String::new(),
@@ -116,8 +168,9 @@ fn links(plan: &Plan<'_>, warnings: &mut Vec<Warning>) {
     }
     let mut subnetworks: BTreeMap<&Name, (Vec<&Flow<'_>>, u64)> = BTreeMap::new();
     for flow in &plan.flows {
-        let speed = plan.bridges[flow.signer].speed;
-        subnetworks.entry(&flow.address.subnetwork).or_insert((Vec::new(), speed)).0.push(flow);
+        let Some((signer, subnetwork)) = flow.signer.zip(flow.subnetwork) else { continue };
+        let speed = plan.bridges[plan.places[signer].bridges.start].speed;
+        subnetworks.entry(subnetwork).or_insert((Vec::new(), speed)).0.push(flow);
     }
     for (name, (flows, speed)) in subnetworks {
         let load = |construction| flows.iter().map(|flow| flow.load(construction)).sum();
@@ -140,6 +193,13 @@ impl fmt::Display for WarningKind {
             Self::Edited => "edited",
             Self::Leftover => "leftover",
             Self::InvalidConfiguration => "invalid-configuration",
+            Self::SiteFile => "site-file",
+            Self::FormerKey => "former-key",
+            Self::Revocation => "revocation",
+            Self::MissingCertificate => "missing-certificate",
+            Self::CertificateExpiry => "certificate-expiry",
+            Self::TrustFile => "trust-file",
+            Self::NoSafeOrder => "no-safe-order",
         })
     }
 }
