@@ -70,12 +70,12 @@ impl<'a> Certificates<'a> {
         let mut store = Store::default();
         store.grants = select(&self.sound);
         store.revoked = select(&self.revoked);
-        let chains = store.grants.iter().chain(&store.revoked).flat_map(Grant::chain);
-        let mut issuers: HashSet<_> = chains.clone().map(|it| &it.issuer).collect();
+        let chains = || store.grants.iter().chain(&store.revoked).flat_map(Grant::chain);
+        let mut issuers: HashSet<_> = chains().map(|it| &it.issuer).collect();
         issuers.extend(whole.authorities.iter().map(|it| &it.certificate().subject));
         let crls: Vec<_> =
             whole.store.crls.iter().filter(|crl| issuers.contains(&crl.issuer)).cloned().collect();
-        let blocks = chains.map(|it| it.to_pem()).chain(crls.iter().map(|crl| crl.to_pem()));
+        let blocks = chains().map(|it| it.to_pem()).chain(crls.iter().map(|crl| crl.to_pem()));
         // Sorted, so that the file changes only when what it holds does.
         let bundle = BTreeSet::from_iter(blocks).into_iter().collect();
         store.crls = crls;

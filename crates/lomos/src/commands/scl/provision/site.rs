@@ -48,9 +48,7 @@ impl SiteFile {
         }
         self.added += entries;
         self.added_keys = keys;
-        let text = self.text.get_or_insert_default();
-        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        text.push_str(&self.added.replace('\n', line_end));
+        self.text.get_or_insert_default().push_str(&self.added);
     }
 
     pub fn save(&self) -> Result<()> {
