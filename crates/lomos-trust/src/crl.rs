@@ -94,6 +94,12 @@ impl Crl {
         self.signed.to_pem("X509 CRL")
     }
 
+    /// Whether it is `other`, or a newer list that takes its place.
+    pub fn covers(&self, other: &Self) -> bool {
+        let is_rival = self.issuer_name == other.issuer_name && self.scope == other.scope;
+        is_rival && self.age_rank() >= other.age_rank()
+    }
+
     /// Greater for a newer list of the same authority and scope.
     pub(crate) fn age_rank(&self) -> impl Ord {
         let number = self.number.as_ref().map(|digits| (digits.len(), digits));

@@ -15,6 +15,7 @@ mod speed;
 mod support;
 #[cfg(unix)]
 mod tools;
+mod trust;
 mod usage;
 mod vectors;
 mod verify;

@@ -4,6 +4,7 @@
 mod alarms;
 mod bench;
 mod cable;
+mod certificates;
 mod changeover;
 mod events;
 mod evidence;

@@ -1,17 +1,24 @@
 //! A station whose boxes are trusted by their certificates: what each box needs of them.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs;
 use std::sync::Arc;
 
+use anyhow::{Result, bail};
 use lomos_config::site::Site;
 use lomos_config::trust::{Trust, by_name, wall_clock};
 use lomos_keys::KeyId;
-use lomos_trust::{Grant, Store};
+use lomos_trust::{Contents, Crl, Grant, Store};
 
 use super::advice::{Warning, WarningKind};
+use super::home::Home;
 use super::keys::Unit;
 use super::plan::Plan;
-use crate::text::count;
+use crate::text::{count, safe};
+
+/// A box's trust folder, and the one file that provisioning puts there.
+pub const FOLDER: &str = "certificates";
+pub const BUNDLE: &str = "certificates/provisioned.pem";
 
 pub struct Certificates<'a> {
     site: &'a Site,
@@ -70,6 +77,9 @@ impl<'a> Certificates<'a> {
         let mut store = Store::default();
         store.grants = select(&self.sound);
         store.revoked = select(&self.revoked);
+        // A revoked certificate is there for the box to name. One that has expired may be on no
+        // CRL in force, and the box would take it for sound.
+        store.revoked.retain(|grant| grant.not_after() > wall_clock());
         let chains = || store.grants.iter().chain(&store.revoked).flat_map(Grant::chain);
         let mut issuers: HashSet<_> = chains().map(|it| &it.issuer).collect();
         issuers.extend(whole.authorities.iter().map(|it| &it.certificate().subject));
@@ -81,6 +91,34 @@ impl<'a> Certificates<'a> {
         store.crls = crls;
         let authorities = whole.authorities.clone();
         (Trust { authorities, store: Arc::new(store), ..Trust::default() }, bundle)
+    }
+
+    /// Fails if a box was given a CRL that the folder now has no match for, or only an older one.
+    /// A running box would keep it in force, but after a restart it would trust what that revokes.
+    pub fn check_crls(&self, homes: &[Home]) -> Result<()> {
+        let trust = &self.site.trust.here;
+        let Some(folder) = &trust.folder else { return Ok(()) };
+        let chains = trust.store.grants.iter().flat_map(Grant::chain);
+        // The CRL of an authority that certifies nothing here has nothing to take away.
+        let subjects: HashSet<_> = chains.map(|certificate| &certificate.issuer).collect();
+        for path in homes.iter().map(|home| home.path.join(BUNDLE)) {
+            let given = Contents::parse(&fs::read(&path).unwrap_or_default(), &path).crls;
+            let is_lost = |old: &&Arc<Crl>| {
+                subjects.contains(&old.issuer)
+                    && !trust.store.crls.iter().any(|new| new.covers(old))
+            };
+            if let Some(lost) = given.iter().find(is_lost) {
+                let faults =
+                    trust.file_faults().into_iter().map(|fault| format!("; {}", fault.message));
+                bail!(safe(format!(
+                    "{} has {lost}, and {} has neither that nor a newer one; put it back{}",
+                    path.display(),
+                    folder.display(),
+                    faults.collect::<String>()
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The boxes that could not be verified, and what is wrong in the folder. Of a folder that only

@@ -11,14 +11,13 @@ use lomos_config::{
 };
 use lomos_keys::KeyId;
 
-use super::certificates::Certificates;
+use super::certificates::{BUNDLE, Certificates, FOLDER};
 use super::home::{CONFIG, FROM_SITE_FILE, Home, TRUST};
 use super::keyring::Trusted;
 use super::keys::Unit;
 use super::plan::{Bridge, Plan};
 
 const AUTHORITIES: &str = "authorities.pem";
-const CERTIFICATES: &str = "certificates";
 
 /// All that the folders are derived from.
 pub struct Inputs<'a> {
@@ -162,11 +161,11 @@ impl Inputs<'_> {
         files.insert(AUTHORITIES.into(), certificates.authorities());
         settings.set("trust", "authorities", quoted_list([AUTHORITIES]));
         let folder = of_site.folder_on_box.as_deref();
-        settings.set("trust", "folder", quoted(folder.unwrap_or(CERTIFICATES)));
+        settings.set("trust", "folder", quoted(folder.unwrap_or(FOLDER)));
         if folder.is_none() {
             // An empty file would count as a damaged one, and the authorities do no harm there.
             let bundle = if bundle.is_empty() { certificates.authorities() } else { bundle };
-            files.insert(format!("{CERTIFICATES}/provisioned.pem"), bundle);
+            files.insert(BUNDLE.into(), bundle);
         }
         if of_site.here.enforce_expiry {
             settings.set("trust", "enforce-expiry", true);

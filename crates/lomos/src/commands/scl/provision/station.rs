@@ -62,6 +62,7 @@ impl<'a> Station<'a> {
         }
         let keyring = match &certificates {
             Some(certificates) => {
+                certificates.check_crls(&homes)?;
                 certificates.warn(plan, &units, warnings);
                 Vec::new()
             }

@@ -1,3 +1,9 @@
+mod adopt;
+mod certificates;
+mod replace;
+mod rerun;
+mod site;
+
 use std::collections::BTreeMap;
 
 use lomos_capture::Recorder;
@@ -16,6 +22,48 @@ fn provision(dir: &Scratch, file: &str, more: &[&str], status: i32) -> Value {
 fn load(dir: &Scratch, stem: &str) -> Config {
     Config::load(&dir.path(&format!("out/{stem}/lomos.toml"))).unwrap().0
 }
+
+/// Writes the site file, with `text` after its version.
+fn site_file(dir: &Scratch, text: &str) {
+    fs::write(dir.path("station.site.toml"), format!("version = 1\n{text}\n")).unwrap();
+}
+
+/// Provisions with this site file, and makes the keys that are missing.
+#[track_caller]
+fn with_site(dir: &Scratch, text: &str, status: i32) -> Value {
+    site_file(dir, text);
+    provision(dir, "station.scd", &["--make-keys"], status)
+}
+
+/// What a report says of one box.
+#[track_caller]
+fn bridge<'a>(report: &'a Value, name: &str) -> &'a Value {
+    report["bridges"].as_array().unwrap().iter().find(|bridge| bridge["name"] == name).unwrap()
+}
+
+fn key_id(report: &Value, name: &str) -> String {
+    bridge(report, name)["key_id"].as_str().unwrap().to_owned()
+}
+
+/// Each step of a report, as in `reload S1-AP1, install P1-AP1.new`.
+fn steps(report: &Value) -> Vec<String> {
+    let mut steps: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for bridge in report["bridges"].as_array().unwrap().iter().filter(|it| !it["step"].is_null()) {
+        let words = ["action", "name"].map(|key| bridge[key].as_str().unwrap());
+        steps.entry(bridge["step"].as_u64()).or_default().push(words.join(" "));
+    }
+    steps.into_values().map(|step| step.join(", ")).collect()
+}
+
+/// Changes a box's configuration by hand.
+fn edit_box(dir: &Scratch, stem: &str, change: impl FnOnce(String) -> String) {
+    let file = format!("out/{stem}/lomos.toml");
+    fs::write(dir.path(&file), change(read(dir, &file))).unwrap();
+}
+
+/// The lines of a stream that the example lacks.
+const EXTRA: &str =
+    "label = 'extra'\nkind = 'goose'\ndestination = '01-0C-CD-01-00-09'\nappid = 9\nname = 'X'";
 
 /// Each subscribed stream's label, with the boxes whose own key may speak for it.
 fn trust(dir: &Scratch, stem: &str) -> Vec<String> {
@@ -168,7 +216,7 @@ fn a_changed_file_takes_trust_away_but_never_undoes_an_edit() {
 
     let text = without_inputs(&without_inputs(PAPER, "S2", "Trip"), "S3", "Trip");
     fs::write(dir.path("station.scd"), text).unwrap();
-    let report = provision(&dir, "station.scd", &[], 0);
+    let report = provision(&dir, "station.scd", &[], 1);
     assert_eq!(trust(&dir, "S2-AP1"), ["P2/PROT/Status by P2-AP1"]);
     assert_eq!(listing(&dir, "out/S2-AP1/trust"), ["P2-AP1.pub"]);
     assert_eq!(read(&dir, "out/S3-AP1/lomos.toml"), enforcing);
@@ -248,24 +296,27 @@ fn an_overloaded_link_is_warned_of_at_the_stated_speed() {
     assert_eq!(provision(&dir, "station.scd", &["--speed", "1Gbit/s"], 0)["warnings"], json!([]));
 }
 
-#[test]
-fn a_capture_shows_the_streams_that_only_one_side_has() {
-    let goose = |address: u16, name: &str| {
+/// Writes `bus.pcap` with a GOOSE frame for each address, name and source.
+fn capture(dir: &Scratch, streams: &[(u16, &str, [u8; 6])]) {
+    let mut recorder = Recorder::new(fs::File::create(dir.path("bus.pcap")).unwrap()).unwrap();
+    for &(address, name, source) in streams {
         let pdu = goose::Pdu { st_num: 1, ..Default::default() }.encode(&[name]);
         let body = ethernet::message(Protocol::Goose, address, &pdu);
-        ethernet::frame(Protocol::Goose.multicast(address), ethernet::DEVICE, &[&body])
-    };
+        let frame = ethernet::frame(Protocol::Goose.multicast(address), source, &[&body]);
+        recorder.write(0, &frame).unwrap();
+    }
+}
+
+#[test]
+fn a_capture_shows_the_streams_that_only_one_side_has() {
     let dir = station(PAPER);
-    let mut recorder = Recorder::new(fs::File::create(dir.path("bus.pcap")).unwrap()).unwrap();
-    for (address, name) in [
+    let streams = [
         (1, "P1PROT/LLN0$GO$Trip"),
         (2, "P1PROT/LLN0$GO$Status"),
         (9, "P2PROT/LLN0$GO$Trip"),
         (8, "X"),
-    ] {
-        recorder.write(0, &goose(address, name)).unwrap();
-    }
-    drop(recorder);
+    ];
+    capture(&dir, &streams.map(|(address, name)| (address, name, ethernet::DEVICE)));
     let found =
         &provision(&dir, "station.scd", &["--make-keys", "--capture", "bus.pcap"], 0)["capture"];
     assert_eq!(found["in_both"], 2);
