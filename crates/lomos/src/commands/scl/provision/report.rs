@@ -156,9 +156,7 @@ impl Report<'_> {
     /// Boxes with the same changes are named together.
     fn write_changes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for bridge in
-            self.bridges.iter().filter(|it| !it.changes.is_empty() && it.state != State::Edited)
-        {
+        for bridge in self.bridges.iter().filter(|it| !it.changes.is_empty()) {
             alike.entry(bridge.changes).or_default().push(bridge.name);
         }
         let mut groups = Vec::from_iter(alike);

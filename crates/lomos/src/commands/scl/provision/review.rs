@@ -123,6 +123,7 @@ pub fn review(
     if review.state == State::Edited {
         review.after = review.before.clone();
         review.action = None;
+        review.changes.clear();
     } else if let Some(key) = unit.key.as_ref().filter(|key| key.origin != Origin::Kept)
         && state != State::New
     {
@@ -178,7 +179,10 @@ impl Edits {
         let is_needed = |fact: &&Fact| ["", "keys"].contains(&fact.setting);
         let lacking = planned.difference(&self.facts).find(is_needed);
         let mut missed = not_carried(&self.base, &planned, &self.facts);
-        let stale = lacking.or_else(|| missed.find(|fact| !DESCRIPTIVE.contains(&fact.setting)));
+        // A stream that came after the edit was added by hand, with whatever details suited.
+        let known: HashSet<_> = self.base.iter().map(|fact| fact.entry).collect();
+        let counts = |it: &&Fact| known.contains(&it.entry) && !DESCRIPTIVE.contains(&it.setting);
+        let stale = lacking.or_else(|| missed.find(counts));
         let remedy = format!(
             "carry the edits into a site file with --adopt-edits, or compare it with {GENERATED} \
              beside it"
