@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use lomos_config::{OwnKey, Severity};
-use lomos_fuzz::within;
+use lomos_fuzz::{could_lead_out, within};
 use lomos_keys::{Algorithm, PrivateKey};
 use lomos_sim::Dice;
 
@@ -30,6 +30,7 @@ rate = 50
 construction = "compact"
 mode = "monitor"
 keys = ["bay2.pub"]
+signers = []
 
 [[publish]]
 kind = "r-goose"
@@ -41,6 +42,10 @@ priority = 4
 construction = "tri-leaf"
 placement = "detached"
 idle = true
+
+[trust]
+revoked = "revoked.txt"
+enforce-expiry = true
 
 [log]
 syslog = "tcp://[2001:db8::5]:601"
@@ -58,12 +63,7 @@ fn seeds() -> Vec<Vec<u8>> {
 }
 
 fn check(text: &[u8]) {
-    // Paths in the file get opened, and must not lead out of the target's own folder.
-    let could_escape = |pair: &[u8]| matches!(pair, [b'\\', b'u' | b'U' | b'x' | 0]);
-    let could_climb = |three: &[u8]| matches!(three, [b'.', b'.', _] | [b'.', 0, b'.']);
-    let starts_at_root = |three: &[u8]| matches!(three, [_, before, b'/'] | [before, 0, b'/'] if *before != 0 && !before.is_ascii_alphanumeric());
-    let leads_out = |three: &[u8]| could_climb(three) || starts_at_root(three);
-    if text.windows(2).any(could_escape) || text.windows(3).any(leads_out) {
+    if could_lead_out(text) {
         return;
     }
     fs::write(&*FILE, text).unwrap();

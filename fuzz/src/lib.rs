@@ -42,3 +42,12 @@ pub fn chunk<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
 pub fn with_length(bytes: &[u8]) -> Vec<u8> {
     [&(bytes.len() as u16).to_be_bytes(), bytes].concat()
 }
+
+/// Whether a TOML file might name a path outside its own folder. Paths in it get opened.
+pub fn could_lead_out(text: &[u8]) -> bool {
+    let could_escape = |pair: &[u8]| matches!(pair, [b'\\', b'u' | b'U' | b'x' | 0]);
+    let could_climb = |three: &[u8]| matches!(three, [b'.', b'.', _] | [b'.', 0, b'.']);
+    let starts_at_root = |three: &[u8]| matches!(three, [_, before, b'/'] | [before, 0, b'/'] if *before != 0 && !before.is_ascii_alphanumeric());
+    let leads_out = |three: &[u8]| could_climb(three) || starts_at_root(three);
+    text.windows(2).any(could_escape) || text.windows(3).any(leads_out)
+}

@@ -32,7 +32,7 @@ pub struct Args {
 
 struct Mutation {
     file: &'static str,
-    /// The simulator's test, and perhaps one of `lomos-stream` or `lomos-core`.
+    /// The simulator's test, and perhaps one of the crates' own.
     tests: Vec<&'static str>,
     place: Range<usize>,
     without: &'static str,
@@ -73,11 +73,14 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// Returns the simulator's test program, and those of `lomos-stream` and `lomos-core`.
-fn build_tests(copy: &Path) -> Result<[String; 4]> {
+/// The test programs: the simulator's, and those of the crates that have rules.
+const PROGRAMS: [&str; 6] = ["sim", "lomos_stream", "lomos_core", "core", "trust", "config"];
+
+fn build_tests(copy: &Path) -> Result<Vec<String>> {
     let mut cargo = shell::cargo();
     cargo.current_dir(copy).env("RUSTFLAGS", "--cap-lints=allow").stderr(Stdio::inherit());
     cargo.args(["test", "--no-run", "-p", "lomos-sim", "-p", "lomos-stream", "-p", "lomos-core"]);
+    cargo.args(["-p", "lomos-trust", "-p", "lomos-config", "--test", "trust", "--test", "config"]);
     cargo.args(["--test", "sim", "--test", "core", "--lib", "--target-dir", "target"]);
     let built = cargo.args(["--message-format", "json-render-diagnostics"]).output()?;
     ensure!(built.status.success(), "the mutated crates do not build");
@@ -89,7 +92,7 @@ fn build_tests(copy: &Path) -> Result<[String; 4]> {
         let path = paths.next().and_then(|path| path.split('"').next());
         path.map(String::from).with_context(|| format!("cargo built no test program for {name}"))
     };
-    Ok([program("sim")?, program("lomos_stream")?, program("lomos_core")?, program("core")?])
+    PROGRAMS.into_iter().map(program).collect()
 }
 
 fn source(file: &str) -> Result<String> {
@@ -129,7 +132,7 @@ fn write_copy(mutations: &[Mutation], copy: &Path) -> Result<()> {
             format!("(if crate::is_taken_out(\"{rule}\") {{ {without} }} else {{ {with} }})");
         text.replace_range(place.clone(), &either);
     }
-    for name in ["lomos-core", "lomos-goose", "lomos-stream"] {
+    for name in ["lomos-core", "lomos-goose", "lomos-stream", "lomos-trust", "lomos-config"] {
         let file = format!("{name}/src/lib.rs");
         texts.insert(format!("crates/{file}"), source(&file)? + SWITCH);
     }
@@ -139,7 +142,7 @@ fn write_copy(mutations: &[Mutation], copy: &Path) -> Result<()> {
 
     let manifest = fs::read_to_string(shell::root().join("Cargo.toml"))?;
     let shared = manifest.find("[workspace.package]").context("Cargo.toml has changed shape")?;
-    let members = "[workspace]\nresolver = \"3\"\nmembers = [\"testing/lomos-sim\"]\n";
+    let members = "[workspace]\nresolver = \"3\"\nmembers = [\"testing/lomos-sim\", \"crates/lomos-config\"]\n";
     fs::write(copy.join("Cargo.toml"), [members, &manifest[shared..]].concat())?;
     fs::copy(shell::root().join("Cargo.lock"), copy.join("Cargo.lock"))?;
     Ok(())

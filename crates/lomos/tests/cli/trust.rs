@@ -107,3 +107,23 @@ fn check_and_a_rehearsal_go_by_the_signers_name() {
     assert!(text.contains("P2 has no usable certificate") && text.contains("P1"), "{text}");
     assert_eq!(verify_with(&dir, "signed.pcap", &[&["--config", "lomos.toml"]], 1)["refused"], 3);
 }
+
+#[test]
+#[cfg(unix)]
+fn the_manuals_round_trip_leaves_only_the_replacement_trusted() {
+    let Some(_) = lomos_testkit::tool("openssl") else { return };
+    let manual = include_str!("../../../../docs/trust.md");
+    let blocks = manual.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap());
+    let script = format!("lomos() {{ \"$0\" \"$@\"; }}\n{}", String::from_iter(blocks));
+    let dir = site(&heartbeats(3));
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-ec", &script, env!("CARGO_BIN_EXE_lomos")]).current_dir(dir.path(""));
+    let output = shell.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+
+    let trust = ["--authority", "ca.crt", "--certificates", "certificates", "--signer", "P1-AP1"];
+    for (key, status) in [("P1-AP1.key", 1), ("spare.key", 0)] {
+        dir.lomos(&["sign", "in.pcap", "--key", key, "-o", "signed.pcap"], 0);
+        verify_with(&dir, "signed.pcap", &[&trust], status);
+    }
+}

@@ -69,12 +69,12 @@ impl Certified {
         self.verifier.status()["subscribed"][0]["alarms"].to_string()
     }
 
-    /// Runs `act` while the signer in `active` sends. Just those frames must arrive, in order.
-    fn loses_nothing(&self, source: &mut Source, active: &Mutex<&Signer>, act: impl FnOnce()) {
+    /// Runs `act` while the device in `active` sends. Just those frames must arrive, in order.
+    fn loses_nothing(&self, source: &mut Source, active: &Mutex<&Tap>, act: impl FnOnce()) {
         let mut sent = Vec::new();
         let beat = || {
             sent.extend(source.event());
-            active.lock().unwrap().device.send(sent.last().unwrap());
+            active.lock().unwrap().send(sent.last().unwrap());
         };
         while_beating(Duration::from_millis(10), beat, act);
         let received = self.receiver.take_with(sent.len(), is_goose);
@@ -117,14 +117,14 @@ fn a_box_is_replaced_and_revoked_with_no_edit_and_no_frame_lost() {
     lab.ca.write_crl(&lab.site.path("first.crl"), "");
     lab.reload();
 
-    let active = Mutex::new(&old);
+    let active = Mutex::new(&old.device);
     lab.loses_nothing(&mut relay(), &active, || {
         lab.await_traffic();
         assert!(!lab.stream_alarms().contains("no-certificate"));
         lab.issue(&lab.ca, "new", "");
         lab.reload();
         lab.await_traffic();
-        *active.lock().unwrap() = &new;
+        *active.lock().unwrap() = &new.device;
         lab.await_traffic();
 
         lab.ca.revoke(&lab.site.path("issued/old.crt"), "superseded");
@@ -155,7 +155,7 @@ fn whoever_can_write_the_folder_gains_nothing_and_stops_no_trip() {
     let forgers = [("x", "P1", &stranger), ("y", "P2", &lab.ca), ("z", "P1", &leaf)];
     let signers = forgers.map(|(name, claimed, _)| lab.signer(name, claimed));
 
-    lab.loses_nothing(&mut relay(), &Mutex::new(&genuine), || {
+    lab.loses_nothing(&mut relay(), &Mutex::new(&genuine.device), || {
         for ((name, _, ca), forger) in forgers.into_iter().zip(&signers) {
             fs::copy(ca.certificate(), lab.site.path(&format!("issued/{name}-ca.crt"))).unwrap();
             lab.issue(ca, name, "");
@@ -183,7 +183,7 @@ fn metrics_and_a_journal_start_and_stop_at_a_reload() {
         lab.await_traffic();
     };
     let serves = |port| lab.subscriber.bump.metrics(&format!("127.0.0.1:{port}")).is_ok();
-    lab.loses_nothing(&mut relay(), &Mutex::new(&signer), || {
+    lab.loses_nothing(&mut relay(), &Mutex::new(&signer.device), || {
         reload_with("[metrics]\n[journal]\npath = 'first.pcap'");
         assert!(eventually(|| serves(9850)));
         reload_with("[metrics]\nlisten = 9851\n[journal]\npath = 'second.pcap'");
