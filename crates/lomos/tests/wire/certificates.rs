@@ -99,7 +99,7 @@ impl Certified {
     /// Waits until five more frames have been verified.
     fn await_traffic(&self) {
         let count =
-            || self.verifier.status()["subscribed"][0]["counts"]["verified"].as_u64().unwrap();
+            || self.verifier.status()["subscribed"][0]["counts"]["proved"].as_u64().unwrap();
         let before = count();
         assert!(eventually(|| count() >= before + 5), "{}", self.verifier.status());
     }

@@ -8,6 +8,8 @@ mod meter;
 mod overload;
 #[cfg(target_os = "linux")]
 mod ptp;
+#[cfg(target_os = "linux")]
+mod reload;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -65,6 +67,8 @@ enum Experiment {
     },
     /// The offset between two PTP clocks through two bridges, beside that on a bare cable (needs ptp4l)
     Ptp,
+    /// The time of a reload with 1,000 certificates, and the delay of trips meanwhile (needs openssl)
+    Reload,
     /// The time from a killed bridge being ready again to the delivery of an event
     Restart,
     /// Loss, delay and memory of an SV stream under 20,000 forgeries a second
@@ -104,6 +108,7 @@ fn main() -> ExitCode {
                 causes.iter().for_each(|&cause| overload::run(&bench, cause, trips))
             }
             Experiment::Ptp => ptp::run(&bench.lab),
+            Experiment::Reload => reload::run(&bench.lab),
             Experiment::Restart => bench.restart(),
             Experiment::Flood => bench.flood(),
             Experiment::Hosts => bench.hosts(),
