@@ -52,6 +52,11 @@ pub struct Details {
 }
 
 impl Details {
+    /// Whether it says something that only a subscriber can follow.
+    pub fn is_for_subscriber(&self) -> bool {
+        self.mode.is_some() || !self.keys.is_empty() || !self.signers.is_empty()
+    }
+
     /// Sets what its publisher's entry holds.
     pub fn apply(&self, published: &mut Published) {
         self.traits.apply(&mut published.stream);
@@ -71,6 +76,9 @@ impl StreamEntry {
         let table = table.only(&[OWN, IDENTITY, COMMON].concat(), STATION);
         if let Some(value) = table.get("signers").filter(|_| !has_authorities) {
             value.refuse::<()>("this needs [trust] with `authorities`");
+        }
+        if let Some(value) = table.get("at").filter(|_| table.list("at").is_empty()) {
+            value.refuse::<()>("name a box, or leave this out for all");
         }
         let construction = table.get("construction");
         let details = Details {

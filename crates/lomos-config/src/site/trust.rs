@@ -42,6 +42,11 @@ impl SiteTrust {
             (None, None) => _ = table.require("folder", "\"certificates\""),
             _ => here.authorities = trust::authorities(&table, files, here.folder.as_deref()),
         }
+        if let Some(value) =
+            table.get("enforce-expiry").filter(|_| table.get("authorities").is_none())
+        {
+            value.refuse::<()>("this needs `authorities`");
+        }
         here.read_files(&Trust::default(), &|_| true);
         // A running box remembers what a damaged list once revoked. New configurations would not.
         if let Some((value, problem)) = table.get("revoked").zip(here.revoked.problem.as_ref()) {

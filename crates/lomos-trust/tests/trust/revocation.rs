@@ -125,7 +125,9 @@ fn a_certificate_that_a_newer_crl_drops_comes_back_only_from_a_hold() {
     let store = site.read();
     assert_eq!(granted(&store), "");
     site.root.forget();
-    site.root.write_crl(&site.path("trust/root.crl"), "");
+    site.root.write_crl(&site.path("trust/newer.crl"), "");
+    assert_eq!(granted(&site.read()), "P2");
+    fs::remove_file(site.path("trust/root.crl")).unwrap();
     assert_eq!(granted(&site.reread(&store)), "P2");
 }
 

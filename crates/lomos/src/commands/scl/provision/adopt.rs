@@ -40,8 +40,11 @@ enum Addition {
 /// The entries, and the keys that they name under `site_folder`.
 pub fn edits(station: &Station<'_>, site_folder: &Path) -> (String, Vec<TrustedKey>) {
     let mut adoption = Adoption::new(station);
+    let mut adopted = BTreeSet::new();
     for ((unit, home), review) in station.units.iter().zip(&station.homes).zip(&station.reviews) {
-        let Some(edits) = &review.edits else { continue };
+        // What the site file says of a bridge holds for its spares too, so theirs must not get in.
+        let is_in_service = !station.is_retired(unit) && adopted.insert(unit.bridge);
+        let Some(edits) = review.edits.as_ref().filter(|_| is_in_service) else { continue };
         let bridge = &station.plan.bridges[unit.bridge];
         let mode = adoption.add_box(bridge, home, edits);
         adoption.add_streams(bridge, edits, mode);

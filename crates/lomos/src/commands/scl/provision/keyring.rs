@@ -46,7 +46,11 @@ pub fn of_bridges(
     let mut known: HashSet<_> = keyring.iter().flatten().map(|it| it.id).collect();
     let stems: HashMap<_, _> =
         plan.bridges.iter().zip(0..).map(|(it, at)| (&*it.stem, at)).collect();
-    for (file, contents) in homes.iter().flat_map(|home| &home.trusted) {
+    let copies = homes.iter().flat_map(|home| &home.trusted);
+    // A copy that differs from a current one of the same name was changed by hand. It is restored.
+    let current: HashSet<_> =
+        copies.clone().filter(|it| read.contains(it.1)).map(|it| it.0).collect();
+    for (file, contents) in copies.filter(|(file, _)| !current.contains(file)) {
         let stem = file.split('.').next().unwrap_or_default();
         let Some(&bridge) = stems.get(stem).filter(|_| !read.contains(contents)) else { continue };
         read.insert(contents.clone());
@@ -55,8 +59,8 @@ pub fn of_bridges(
         if !site.revoked.contains(&id) && known.insert(id) {
             keyring[bridge].push(Trusted::new(format!("{stem}.{id}"), &key));
             warnings.push(WarningKind::FormerKey.with(format!(
-                "{stem} had the key {id}, which is still trusted; once that box is out of its \
-                 cable, put \"{id}\" in the site file's `revoked`"
+                "subscribers still trust the key {id} for {stem}, and no box here has it; once it \
+                 is out of use, put \"{id}\" in the site file's `revoked`"
             )));
         }
     }

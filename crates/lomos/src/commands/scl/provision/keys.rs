@@ -154,6 +154,9 @@ impl Search<'_> {
         });
         let mut taken = units.iter().filter_map(|unit| Some(&unit.key.as_ref()?.public));
         let embedded = embedded.transpose()?.filter(|(key, _)| taken.all(|other| other != key));
+        let is_past =
+            |key: &PublicKey| is_replaced && self.sources.site.revoked.contains(&key.id());
+        let embedded = embedded.filter(|(key, _)| !is_past(key));
         let file = names.iter().find_map(|name| self.given.remove(name));
         let key = self.existing(&bridge.stem, bridge, file, embedded)?;
         if key.is_some() || !is_replaced {

@@ -16,6 +16,7 @@ mod order;
 mod plan;
 mod report;
 mod review;
+mod shift;
 mod site;
 mod station;
 
@@ -24,7 +25,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use lomos_config::site::Site;
 use lomos_config::{Construction, Draft, Ports, units};
-use lomos_keys::Algorithm;
+use lomos_keys::{Algorithm, KeyId};
 use lomos_scl::Substation;
 
 use self::capture::Captured;
@@ -80,6 +81,9 @@ pub struct Args {
     /// Carry the edits of the folder's configurations into the site file
     #[arg(long)]
     adopt_edits: bool,
+    /// Let boxes trust this key again, which their folders have as revoked; may be repeated
+    #[arg(long, value_name = "ID", value_parser = key_id)]
+    reinstate: Vec<KeyId>,
     /// The boxes' interface toward their device [default: eth0]
     #[arg(long, value_name = "IF", value_parser = interface)]
     device_port: Option<String>,
@@ -126,8 +130,10 @@ pub fn run(args: Args) -> Result<Outcome> {
     if !args.dry_run {
         file.save()?;
         folder::create(&args.output)?;
-        station.write(&args.output, &document, &copy)?;
+        station.write_keys(&args.output, &document, &copy)?;
     }
+    // A rerun will not list the boxes whose folders this one has written, so it reports in any case.
+    let written = if args.dry_run { Ok(()) } else { station.write_folders() };
     let outcome = Outcome::finding_if(warnings.iter().any(|warning| warning.is_unfinished));
     let report = Report {
         bridges: report::bridges(&station, args.dry_run),
@@ -140,6 +146,8 @@ pub fn run(args: Args) -> Result<Outcome> {
         dry_run: args.dry_run,
     };
     crate::report::print(&report, args.input.json)?;
+    written
+        .context("only some folders were written; run it again, then follow this run's steps")?;
     Ok(outcome)
 }
 
@@ -185,4 +193,8 @@ fn interface(name: &str) -> Result<String, &'static str> {
     let is_allowed = |byte: u8| byte.is_ascii_graphic() && !b"/:".contains(&byte);
     let is_name = (1..=15).contains(&name.len()) && name.bytes().all(is_allowed);
     is_name.then(|| name.to_owned()).ok_or("this is no interface name; `ip link` lists them")
+}
+
+fn key_id(text: &str) -> Result<KeyId, &'static str> {
+    KeyId::parse(text).ok_or("a key id has 16 hexadecimal digits")
 }

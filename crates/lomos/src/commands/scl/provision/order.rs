@@ -13,6 +13,7 @@ pub struct Policy {
     signed: BTreeSet<StreamId>,
     listed: HashMap<StreamId, Demand>,
     refuses_unlisted: bool,
+    pub record_port: u16,
 }
 
 /// What a frame needs in order to be delivered.
@@ -61,6 +62,7 @@ impl Policy {
             signed: config.publish.iter().map(|entry| entry.stream.id).collect(),
             listed: listed.collect(),
             refuses_unlisted: config.default_mode == Mode::Enforce,
+            record_port: config.udp.record_port,
         }
     }
 
@@ -73,7 +75,9 @@ impl Policy {
     }
 
     fn delivers(&self, stream: &StreamId, from: Stage<'_>) -> bool {
-        let is_signed = from.policy.signed.contains(stream);
+        let finds_records =
+            !stream.kind().is_routed() || from.policy.record_port == self.record_port;
+        let is_signed = from.policy.signed.contains(stream) && finds_records;
         match self.listed.get(stream) {
             None => !self.refuses_unlisted,
             Some(Demand::Nothing) => true,

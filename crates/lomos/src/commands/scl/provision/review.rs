@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use lomos_config::facts::{Fact, not_carried};
-use lomos_config::{Checked, Config, Mode, Planned, Severity, changes};
+use lomos_config::site::Site;
+use lomos_config::{Checked, Config, Mode, Planned, Severity, Subscribed, changes};
 use lomos_goose::StreamId;
 use serde::Serialize;
 
@@ -16,6 +17,7 @@ use super::derive::{Derived, Inputs};
 use super::home::{CONFIG, GENERATED, Home};
 use super::keys::{Origin, Unit};
 use super::order::Policy;
+use super::shift::Shift;
 
 /// Settings that no frame's fate depends on.
 const DESCRIPTIVE: [&str; 3] = ["label", "rate", "frame-size"];
@@ -30,6 +32,7 @@ pub struct Review {
     /// What its box does with the folder as it was, and as it will be; `None` if that is not valid.
     pub before: Option<Rc<Policy>>,
     pub after: Option<Rc<Policy>>,
+    pub shift: Shift,
     /// Of a folder in the state `Edited`.
     pub edits: Option<Edits>,
     /// The enforced streams that nothing may speak for.
@@ -99,8 +102,9 @@ pub fn review(
         action: (state == State::New).then_some(Action::Install),
         before: if state == State::Unchanged { after.clone() } else { old.as_ref().map(policy) },
         after,
+        shift: Shift::default(),
         edits: None,
-        keyless: new.iter().flat_map(keyless).collect(),
+        keyless: new.iter().flat_map(|new| keyless(new, inputs.site)).collect(),
     };
     match (old, new) {
         (Some(old), Some(new)) if state == State::Edited => {
@@ -124,6 +128,7 @@ pub fn review(
         review.after = review.before.clone();
         review.action = None;
         review.changes.clear();
+        review.shift = Shift::default();
     } else if let Some(key) = unit.key.as_ref().filter(|key| key.origin != Origin::Kept)
         && state != State::New
     {
@@ -141,6 +146,7 @@ impl Review {
             let certificates = self.outdated.iter().filter(|file| file.ends_with(".pem"));
             self.changes.extend(certificates.map(|file| format!("{file} has new contents")));
         }
+        self.shift = Shift::between(old, new);
         let needs_restart = !changes::hold_fixed(old, &mut new.clone()).is_empty();
         let action = if needs_restart { Action::Restart } else { Action::Reload };
         self.action = (!self.changes.is_empty()).then_some(action);
@@ -206,9 +212,11 @@ fn valid(checked: Checked, path: &Path, warnings: &mut Vec<Warning>) -> Option<C
     checked.config
 }
 
-fn keyless(config: &Config) -> impl Iterator<Item = StreamId> {
+fn keyless(config: &Config, site: &Site) -> impl Iterator<Item = StreamId> {
+    let is_unseen =
+        |entry: &Subscribed| !entry.signers.is_empty() && site.trust.folder_on_box.is_some();
     let enforced = config.subscribe.iter().filter(|entry| entry.mode == Mode::Enforce);
-    enforced.filter(|it| it.keys.is_empty() && it.signers.is_empty()).map(|it| it.stream.id)
+    enforced.filter(move |it| it.keys.is_empty() && !is_unseen(it)).map(|it| it.stream.id)
 }
 
 impl fmt::Display for State {

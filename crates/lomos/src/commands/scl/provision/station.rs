@@ -1,6 +1,6 @@
 //! A whole run, decided but not yet written.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -17,6 +17,7 @@ use super::keys::{self, Origin, Unit};
 use super::order::{self, Move, Policy, Stage};
 use super::plan::{Lan, Plan};
 use super::review::{Review, State, review};
+use super::shift;
 use super::site::SiteFile;
 use crate::output::Output;
 
@@ -82,22 +83,24 @@ impl<'a> Station<'a> {
         let mut station =
             Self { plan, site, certificates, units, homes, reviews, steps: Vec::new() };
         station.warn_of_keyless_streams(warnings);
-        station.warn_of_revocations(warnings);
+        let names = station.units.iter().map(|unit| &*unit.name);
+        let shifts = names.zip(station.reviews.iter().map(|review| &review.shift));
+        shift::check_reinstated(shifts.clone(), &args.reinstate)?;
+        warnings.extend(shift::warn(shifts, site));
+        station.warn_of_disagreements(warnings);
         station.order(warnings);
         warnings.extend(home::leftovers(&args.output, &station.units));
         Ok(station)
     }
 
-    pub fn write(&self, output: &Path, document: &Document, copy: &Path) -> Result<()> {
+    /// Writes the keys and the SCL file's copy. No box's configuration changes yet.
+    pub fn write_keys(&self, output: &Path, document: &Document, copy: &Path) -> Result<()> {
         // Private keys go first, so that no file ever trusts a key that was lost.
         for unit in &self.units {
             let signer = &*self.plan.bridges[unit.bridge].stem;
             let needs_certificate = (self.certificates.as_ref().zip(unit.live_key()))
                 .is_some_and(|(all, key)| all.keys_of(signer).all(|id| id != key.id()));
             home::write_key(output, unit, needs_certificate.then_some(signer))?;
-        }
-        for (home, review) in self.homes.iter().zip(&self.reviews) {
-            home.write(&review.derived, &review.outdated, review.state != State::Edited)?;
         }
         let mut encoded = BTreeMap::new();
         for (unit, key) in self.units.iter().filter_map(|unit| Some((unit, unit.live_key()?))) {
@@ -112,6 +115,13 @@ impl<'a> Station<'a> {
         let mut output = Output::create(copy)?;
         document.write_with_keys(&borrowed, &mut output)?;
         output.commit()
+    }
+
+    pub fn write_folders(&self) -> Result<()> {
+        for (home, review) in self.homes.iter().zip(&self.reviews) {
+            home.write(&review.derived, &review.outdated, review.state != State::Edited)?;
+        }
+        Ok(())
     }
 
     /// Whether a box is out of use. With certificates, its folder also serves the box that replaces it.
@@ -154,7 +164,8 @@ impl<'a> Station<'a> {
 
     fn warn_of_keyless_streams(&self, warnings: &mut Vec<Warning>) {
         // A publisher with no key has been named, and that is the cause to mend first.
-        if warnings.iter().any(|warning| warning.kind == WarningKind::MissingKey) {
+        let causes = [WarningKind::MissingKey, WarningKind::MissingCertificate];
+        if warnings.iter().any(|warning| causes.contains(&warning.kind)) {
             return;
         }
         let mut streams: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -164,26 +175,34 @@ impl<'a> Station<'a> {
         warnings.extend(streams.into_iter().map(|(id, names)| {
             WarningKind::MissingKey.with(format!(
                 "{id} is enforced with no key at {}, so none of its frames is delivered; give its \
-                 [[stream]] a `publisher` or `keys`, or mode = \"pass\"",
+                 [[stream]] a `publisher`, `keys` or certified `signers`, or mode = \"pass\"",
                 names.join(", ")
             ))
         }));
     }
 
-    /// A key that boxes enforce with and that this run revokes.
-    fn warn_of_revocations(&self, warnings: &mut Vec<Warning>) {
-        let before = self.reviews.iter().filter_map(|review| review.before.as_deref());
-        let in_use: HashSet<_> = before.flat_map(Policy::enforced_keys).collect();
-        for unit in self.units.iter().filter(|unit| unit.is_revoked) {
-            if let Some(id) =
-                unit.key.as_ref().map(|key| key.public.id()).filter(|id| in_use.contains(id))
-            {
-                warnings.push(WarningKind::Revocation.with(format!(
-                    "each subscriber refuses the key {id} from its reload on; if {} is still in its \
-                     cable with that key, its trips are lost until it is replaced",
+    /// What some boxes are told and others not, where that is likely an oversight.
+    fn warn_of_disagreements(&self, warnings: &mut Vec<Warning>) {
+        let mut local: BTreeMap<_, _> = (self.plan.bridges.iter())
+            .flat_map(|bridge| bridge.rules.revoked.iter().map(|id| (id, &bridge.stem)))
+            .collect();
+        let mut record_ports = BTreeMap::new();
+        for (unit, review) in self.units.iter().zip(&self.reviews) {
+            let Some(policy) = &review.after else { continue };
+            record_ports.entry(policy.record_port).or_insert(&unit.name);
+            for (id, stem) in policy.enforced_keys().filter_map(|id| local.remove_entry(id)) {
+                warnings.push(WarningKind::DoubtfulKey.with(format!(
+                    "{stem} has the key {id} in `revoked-here`, and {} trusts it; to revoke it \
+                     everywhere, put it in `revoked`",
                     unit.name
                 )));
             }
+        }
+        if let [(port, name), (other_port, other), ..] = Vec::from_iter(record_ports)[..] {
+            warnings.push(WarningKind::SiteFile.with(format!(
+                "`record-port` is {port} at {name} and {other_port} at {other}, so neither can verify \
+                 the other's routed streams"
+            )));
         }
     }
 }

@@ -88,3 +88,13 @@ fn captured_streams_get_entries_with_the_publisher_that_their_source_shows() {
     provision(&dir, "station.scd", &options, 0);
     assert_eq!(read(&dir, "station.site.toml"), site);
 }
+
+#[test]
+fn a_spares_edits_do_not_reach_the_box_in_service() {
+    let dir = station(PAPER);
+    with_site(&dir, "[[box]]\nname = 'P1'\nspares = 1", 0);
+    edit_box(&dir, "P1-AP1.spare", |text| edit(&text, "eth0", "lan0"));
+    let report = provision(&dir, "station.scd", &["--adopt-edits"], 1);
+    assert!(warnings(&report, "edited")[0].contains("P1-AP1.spare"));
+    assert_eq!(load(&dir, "P1-AP1").ports.device, "eth0");
+}

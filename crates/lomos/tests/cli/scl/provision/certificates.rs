@@ -77,3 +77,29 @@ fn a_folder_that_the_site_keeps_on_the_boxes_is_only_named() {
             && config.trust.revoked_file.is_some()
     );
 }
+
+#[test]
+fn no_tidying_of_the_folder_drops_a_working_key_or_pardons_a_stolen_one_in_silence() {
+    let dir = station(PAPER);
+    let Some(ca) = authority(&dir) else { return };
+    for (name, signer) in [("P1", "P1-AP1"), ("P2", "P2-AP1"), ("new", "P1-AP1")] {
+        dir.lomos(&["keygen", name, "--request", signer], 0);
+    }
+    ["P1", "P2"].iter().for_each(|name| issue(&dir, &ca, &format!("{name}.csr"), name));
+    let site = format!("{SITE}\nfolder = 'issued'");
+    site_file(&dir, &site);
+    provision(&dir, "station.scd", &[], 0);
+    issue(&dir, &ca, "new.csr", "P1");
+    let report = provision(&dir, "station.scd", &["--dry-run"], 1);
+    assert!(warnings(&report, "no-safe-order")[0].contains("of P1-AP1"));
+
+    ["stolen", "renewed"].iter().for_each(|name| issue(&dir, &ca, "P1.csr", name));
+    ca.revoke(&dir.path("issued/stolen.crt"), "keyCompromise");
+    ca.write_crl(&dir.path("issued/ca.crl"), "");
+    assert_eq!(warnings(&provision(&dir, "station.scd", &[], 0), "revocation").len(), 1);
+    site_file(&dir, &format!("{site}\n[[stream]]\n{EXTRA}\nsubscribers = 'S1'\nsigners = 'Far'"));
+    assert!(warnings(&provision(&dir, "station.scd", &[], 1), "missing-key")[0].contains("/X is"));
+    fs::remove_file(dir.path("issued/stolen.crt")).unwrap();
+    let error = dir.lomos(&["scl", "provision", "station.scd", "-o", "out"], 2).stderr;
+    assert!(error.contains("would trust it again"), "{error}");
+}

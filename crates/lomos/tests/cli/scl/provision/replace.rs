@@ -88,3 +88,44 @@ fn a_revocation_by_a_files_name_stays_with_the_key() {
     provision(&dir, "station.scd", &["--adopt-edits"], 0);
     assert_eq!((revoked(), trusted_ids(&dir, "S1-AP1")), (vec![old], vec![new]));
 }
+
+#[test]
+fn a_revocation_is_undone_only_when_its_key_is_named() {
+    let dir = station(PAPER);
+    let spare = "[[box]]\nname = 'P1'\nspares = 1";
+    let id = key_id(&with_site(&dir, spare, 0), "P1-AP1");
+    with_site(&dir, &format!("revoked = '{id}'"), 0);
+    site_file(&dir, "");
+    let error = dir.lomos(&["scl", "provision", "station.scd", "-o", "out"], 2).stderr;
+    assert!(error.contains("would trust it again") && !trusted_ids(&dir, "S1-AP1").contains(&id));
+    provision(&dir, "station.scd", &["--reinstate", &id], 0);
+    assert!(trusted_ids(&dir, "S1-AP1").contains(&id));
+
+    let site = format!("mode = 'enforce'\n[[box]]\nname = 'S1'\nrevoked-here = '{id}'");
+    assert!(warnings(&with_site(&dir, &site, 0), "doubtful-key")[0].contains("S2-AP1 trusts it"));
+}
+
+#[test]
+fn a_key_that_was_put_in_one_subscribers_folder_does_not_spread() {
+    let dir = station(PAPER);
+    let id = key_id(&with_site(&dir, "", 0), "P1-AP1");
+    dir.lomos(&["keygen", "lent"], 0);
+    fs::copy(dir.path("lent.pub"), dir.path("out/S1-AP1/trust/P1-AP1.pub")).unwrap();
+    assert_eq!(steps(&with_site(&dir, "", 0)), ["reload S1-AP1"]);
+    assert_eq!(trusted_ids(&dir, "S1-AP1"), [id]);
+}
+
+#[test]
+fn moving_an_enforced_stream_to_another_box_exits_1_unless_the_old_key_is_kept() {
+    let dir = station(PAPER);
+    let site = |from| {
+        format!("mode = 'enforce'\n[[stream]]\n{EXTRA}\nsubscribers = 'S1'\npublisher = '{from}'")
+    };
+    with_site(&dir, &site("P1"), 0);
+    site_file(&dir, &site("P2"));
+    let report = provision(&dir, "station.scd", &["--dry-run"], 1);
+    assert!(warnings(&report, "no-safe-order")[0].contains("of P1-AP1, so its trips are lost"));
+    let report = with_site(&dir, &format!("{}\nkeys = 'out/P1-AP1/P1-AP1.pub'", site("P2")), 0);
+    assert_eq!(report["warnings"], json!([]));
+    assert!(steps(&report)[0].contains("S1-AP1") && steps(&report)[1] == "reload P2-AP1");
+}

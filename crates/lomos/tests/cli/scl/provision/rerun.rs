@@ -82,3 +82,25 @@ fn a_stream_that_was_added_by_hand_leaves_no_box_out_of_date() {
     let report = provision(&dir, "station.scd", &[], 0);
     assert!(warnings(&report, "edited")[0].contains("which the SCL file lacks"));
 }
+
+#[test]
+fn a_run_that_fails_half_way_still_gives_its_steps() {
+    let dir = station(PAPER);
+    let id = key_id(&with_site(&dir, "", 0), "P2-AP1");
+    edit_box(&dir, "S4-AP1", |text| text.replace("monitor", "enforce"));
+    fs::create_dir(dir.path("out/S4-AP1/lomos.toml.edited")).unwrap();
+    site_file(&dir, "mode = 'enforce'");
+    let run = dir.lomos(&["scl", "provision", "station.scd", "-o", "out"], 2);
+    assert!(run.stderr.contains("only some folders were written"), "{}", run.stderr);
+    assert!(run.stdout.contains("1. reload P1-AP1") && run.stdout.contains(&id), "{}", run.stdout);
+}
+
+#[test]
+fn a_routed_streams_two_ends_cannot_change_their_record_port_in_any_order() {
+    let dir = station(&routed(PAPER, 1, "239.1.1.1"));
+    with_site(&dir, "mode = 'enforce'", 0);
+    let report = with_site(&dir, "mode = 'enforce'\nudp.record-port = 5000", 1);
+    assert!(warnings(&report, "no-safe-order")[0].contains("P1-AP1, S1-AP1, S2-AP1"));
+    let report = with_site(&dir, "[[box]]\nname = 'P1'\nudp.record-port = 5000", 0);
+    assert!(warnings(&report, "site-file")[0].contains("5000 at P1-AP1"));
+}

@@ -15,7 +15,8 @@ fn a_streams_mode_outranks_its_boxs_and_that_the_stations() {
         [[box]]\nname = 's2-ap1'\nmode = 'monitor'
         [[box]]\nname = 'S2'\nmode = 'pass'
         [[box]]\nname = ['S3', 'S4']\ndefault-mode = 'pass'
-        [[stream]]\nblock = 'P2/PROT/Trip'\nat = 'S4'\nmode = 'monitor'
+        [[stream]]\nblock = 'P2/PROT/Trip'\nat = 'S4-AP1'\nmode = 'monitor'
+        [[stream]]\nblock = 'P2/PROT/Trip'\nat = 'S4'\nmode = 'enforce'
         [[stream]]\nblock = 'P2PROT/LLN0$GO$Trip'\nmode = 'pass'";
     with_site(&dir, site, 0);
     assert_eq!(modes(&dir, "S1-AP1"), "enforce enforce (enforce)");
@@ -114,6 +115,21 @@ fn each_mistake_is_named_at_its_line_and_nothing_is_written() {
         ("[[stream]]\nblock = 'P1/PROT/Trap'", "3: error: the SCL file has no control block"),
         ("[[stream]]\nblock = 'P1/PROT/Trip'\npublisher = 'P2'", "3: error: `block`"),
         ("[[stream]]\nblock = 'P1/PROT/Trip'\nsigners = 'P2'", "4: error: `signers`: this needs"),
+        (
+            "[[stream]]\nblock = 'P1/PROT/Trip'\nat = 'S3'\nidle = true",
+            "4: error: S3 does not subscribe",
+        ),
+        (
+            "[[stream]]\nblock = 'P1/PROT/Trip'\nat = 'P1'\nmode = 'pass'",
+            "4: error: P1 does not subscribe",
+        ),
+        ("[[stream]]\nblock = 'P1/PROT/Trip'\nat = []", "4: error: `at`"),
+        (
+            "[[stream]]\nblock = 'P1/PROT/Trip'\nat = 'S1-B'",
+            "4: error: S1-B is of a device with one LAN",
+        ),
+        ("[[stream]]\nblock = 'P1/PROT/Trip'\nsubscribers = 'S3-B'", "4: error: S3-B is one LAN"),
+        ("[trust]\nenforce-expiry = true", "3: error: `enforce-expiry`: this needs"),
         ("[[stream]]\nmode = 'pass'", "2: error: name the stream"),
         ("[trust]\nrevoked = 'absent.txt'", "3: error: `revoked`: cannot read"),
         (

@@ -15,13 +15,20 @@ pub(super) struct Named {
     pub places: Vec<usize>,
     /// `None` for both.
     pub lan: Option<Lan>,
+    pub narrowness: Narrowness,
+}
+
+/// Of two statements about a box, that with the narrower name wins, and then the later.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Narrowness {
+    is_one_lan: bool,
     is_stem: bool,
 }
 
 /// A `[[box]]` entry that names a place.
 struct Mention<'a> {
     lan: Option<Lan>,
-    is_stem: bool,
+    narrowness: Narrowness,
     name: &'a Name,
     rules: &'a Rules,
 }
@@ -68,9 +75,9 @@ impl<'a> Plan<'a> {
         for (name, rules) in
             entries.iter().flat_map(|it| it.names.iter().zip(std::iter::repeat(&it.rules)))
         {
-            let Some(Named { places, lan, is_stem }) = self.find(name) else { continue };
+            let Some(Named { places, lan, narrowness }) = self.find(name) else { continue };
             for place in places {
-                mentions[place].push(Mention { lan, is_stem, name, rules });
+                mentions[place].push(Mention { lan, narrowness, name, rules });
             }
         }
         for (place, mentions) in mentions.into_iter().enumerate() {
@@ -95,9 +102,11 @@ impl<'a> Plan<'a> {
     }
 
     fn look_up(&self, name: &str) -> Option<Named> {
-        let whole = |name: &str, lan| match self.by_stem.get(name) {
-            Some(&place) => Some(Named { places: vec![place], lan, is_stem: true }),
-            None => Some(Named { places: self.by_ied.get(name)?.clone(), lan, is_stem: false }),
+        let whole = |name: &str, lan: Option<Lan>| {
+            let of_stem = self.by_stem.get(name).map(|&place| vec![place]);
+            let narrowness = Narrowness { is_one_lan: lan.is_some(), is_stem: of_stem.is_some() };
+            let places = of_stem.or_else(|| self.by_ied.get(name).cloned())?;
+            Some(Named { places, lan, narrowness })
         };
         let name = name.to_lowercase();
         whole(&name, None)
@@ -112,8 +121,7 @@ impl<'a> Plan<'a> {
     }
 
     fn add_bridges(&mut self, place: usize, mut mentions: Vec<Mention<'_>>, station: &Rules) {
-        // The narrower name wins, and of two that are as narrow, the later.
-        mentions.sort_by_key(|mention| (mention.lan.is_some(), mention.is_stem));
+        mentions.sort_by_key(|mention| mention.narrowness);
         let rules_on = |lan| {
             let mut rules = station.clone();
             let apt = mentions.iter().filter(|mention| mention.lan.is_none() || mention.lan == lan);

@@ -17,6 +17,7 @@ use lomos_goose::StreamId;
 use lomos_scl::{AccessPoint, Group, Name, Substation};
 use serde::Serialize;
 
+use self::boxes::Narrowness;
 use crate::text::safe;
 
 #[derive(Default)]
@@ -59,8 +60,8 @@ pub struct Bridge<'a> {
     /// Of its link, in bits a second.
     pub speed: u64,
     pub rules: Rules,
-    /// What the site file says of a stream at this bridge and not at all.
-    details: HashMap<StreamId, Vec<&'a Details>>,
+    /// What the site file says of a stream at this bridge alone.
+    details: HashMap<StreamId, Vec<(Narrowness, &'a Details)>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -139,7 +140,7 @@ impl<'a> Plan<'a> {
         let flows: Vec<_> = flows.into_iter().map(|&flow| &self.flows[flow]).collect();
         let first = flows.first().map(|flow| flow.published.clone());
         let mut published = first.unwrap_or_else(|| Stream::from(*id).into());
-        let local = bridge.details.get(id).into_iter().flatten();
+        let local = bridge.details.get(id).into_iter().flatten().map(|(_, details)| details);
         local.clone().for_each(|details| details.apply(&mut published));
         (published, flows.iter().flat_map(|flow| &flow.details).chain(local).copied().collect())
     }
