@@ -89,10 +89,12 @@ pub fn warn<'a>(shifts: impl Iterator<Item = (&'a str, &'a Shift)>, site: &Site)
                 let advice = "unless its certificate is in their folders by then";
                 WarningKind::Revocation.with(format!("{start}, {advice}"))
             }
-            Dropped { is_revoked: false, is_last: true, .. } => WarningKind::NoSafeOrder.with(format!(
-                "{start}; it is not revoked, and they trust no other yet. Keep it, as a certificate \
-                 or in the [[stream]]'s `keys`, until the new box signs"
-            )),
+            Dropped { is_revoked: false, is_last: true, .. } => {
+                WarningKind::NoSafeOrder.with(format!(
+                    "{start}; it is not revoked, and they trust no other yet. Keep the old \
+                 certificate or publisher beside the new one until that signs"
+                ))
+            }
             _ => WarningKind::Revocation.with(start),
         }
     };

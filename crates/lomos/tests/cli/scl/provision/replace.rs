@@ -116,7 +116,7 @@ fn a_key_that_was_put_in_one_subscribers_folder_does_not_spread() {
 }
 
 #[test]
-fn moving_an_enforced_stream_to_another_box_exits_1_unless_the_old_key_is_kept() {
+fn moving_an_enforced_stream_to_another_box_exits_1_unless_both_sign_for_a_while() {
     let dir = station(PAPER);
     let site = |from| {
         format!("mode = 'enforce'\n[[stream]]\n{EXTRA}\nsubscribers = 'S1'\npublisher = '{from}'")
@@ -125,7 +125,8 @@ fn moving_an_enforced_stream_to_another_box_exits_1_unless_the_old_key_is_kept()
     site_file(&dir, &site("P2"));
     let report = provision(&dir, "station.scd", &["--dry-run"], 1);
     assert!(warnings(&report, "no-safe-order")[0].contains("of P1-AP1, so its trips are lost"));
-    let report = with_site(&dir, &format!("{}\nkeys = 'out/P1-AP1/P1-AP1.pub'", site("P2")), 0);
-    assert_eq!(report["warnings"], json!([]));
-    assert!(steps(&report)[0].contains("S1-AP1") && steps(&report)[1] == "reload P2-AP1");
+    let both = format!("{}\n[[stream]]\n{EXTRA}\npublisher = 'P1'", site("P2"));
+    assert_eq!(with_site(&dir, &both, 0)["warnings"], json!([]));
+    assert_eq!(trust(&dir, "S1-AP1")[2], "extra by P1-AP1 P2-AP1");
+    assert_eq!(warnings(&with_site(&dir, &site("P2"), 0), "revocation").len(), 1);
 }

@@ -87,9 +87,9 @@ fn a_stream_that_was_added_by_hand_leaves_no_box_out_of_date() {
 fn a_run_that_fails_half_way_still_gives_its_steps() {
     let dir = station(PAPER);
     let id = key_id(&with_site(&dir, "", 0), "P2-AP1");
-    edit_box(&dir, "S4-AP1", |text| text.replace("monitor", "enforce"));
+    edit_box(&dir, "S4-AP1", |text| text + "# Checked.\n");
     fs::create_dir(dir.path("out/S4-AP1/lomos.toml.edited")).unwrap();
-    site_file(&dir, "mode = 'enforce'");
+    site_file(&dir, "[metrics]");
     let run = dir.lomos(&["scl", "provision", "station.scd", "-o", "out"], 2);
     assert!(run.stderr.contains("only some folders were written"), "{}", run.stderr);
     assert!(run.stdout.contains("1. reload P1-AP1") && run.stdout.contains(&id), "{}", run.stdout);
