@@ -15,6 +15,17 @@ use crate::meter::{Delays, Meter, send_stamped};
 const CERTIFICATES: usize = 1000;
 const TRIPS_A_SECOND: usize = 200;
 const TURNS: usize = 20;
+const CASES: [Case; 3] = [Case::Quiet, Case::Spinning, Case::Reloading];
+
+/// What goes on beside the trips.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Case {
+    Quiet,
+    /// A thread outside the bridges keeps a core as busy as the reloads do.
+    Spinning,
+    /// One reload follows another.
+    Reloading,
+}
 
 pub fn run(lab: &Lab) {
     let Some(ca) = Ca::root(lab.path("ca"), "/CN=Root", Ca::P256) else { return };
@@ -42,25 +53,29 @@ pub fn run(lab: &Lab) {
         );
         let verifier = lab.start(&b);
         sleep(Duration::from_millis(1500));
-        let mut delays = [Delays::default(), Delays::default()];
+        let mut delays = CASES.map(|_| Delays::default());
         let mut seconds = Samples(Vec::new());
-        // Taking turns spreads the machine's drift over both.
-        for turn in 0..2 * TURNS {
+        // Taking turns spreads the machine's drift over all.
+        for (case, at) in CASES.into_iter().zip(0..).cycle().take(CASES.len() * TURNS) {
             thread::scope(|scope| {
                 let trip = |_| send_stamped(&publisher, &mut source.event());
                 let trips = scope.spawn(|| pace(TRIPS_A_SECOND, TRIPS_A_SECOND as f64, trip));
-                while turn % 2 == 1 && !trips.is_finished() {
-                    let start = Instant::now();
-                    verifier.reload("reloaded");
-                    seconds.0.push(start.elapsed().as_secs_f64());
+                while case != Case::Quiet && !trips.is_finished() {
+                    if case == Case::Reloading {
+                        let start = Instant::now();
+                        verifier.reload("reloaded");
+                        seconds.0.push(start.elapsed().as_secs_f64());
+                    }
                 }
             });
-            delays[turn % 2].add(meter.read(TRIPS_A_SECOND));
+            delays[at].add(meter.read(TRIPS_A_SECOND));
         }
-        let [quiet, reloading] = delays;
         let milliseconds = 1e3 * seconds.quantile(0.5);
         println!("{CERTIFICATES} certificates, of which the box's signers have {named}");
         println!("{} reloads take {milliseconds:.0} ms at the median", seconds.0.len());
-        println!("{:12}{}\nquiet       {quiet}\nreloading   {reloading}", "", Delays::HEADINGS);
+        println!("{:12}{}", "", Delays::HEADINGS);
+        for (case, delays) in CASES.iter().zip(delays) {
+            println!("{:12}{delays}", format!("{case:?}"));
+        }
     }
 }
