@@ -4,24 +4,8 @@ use std::fmt;
 
 use toml::de::{DeTable, DeValue};
 
+use crate::settings::PASSED_ON;
 use crate::text;
-
-/// What a site file passes on to a configuration, and `--adopt-edits` the other way.
-pub(crate) const PASSED_ON: &[&str] = &[
-    "key",
-    "max-delay",
-    "shed-after",
-    "anchor-life",
-    "one-way",
-    "table-memory",
-    "ports",
-    "udp",
-    "control",
-    "metrics",
-    "journal",
-    "log",
-    "realtime",
-];
 
 /// Settings in the order in which they were first set. `Display` writes them as a file.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -11,21 +11,21 @@ use crate::limits::{BRIDGE_MTU, max_delay_advice};
 use crate::table::{Table, Value};
 use crate::{Config, Mode, OwnKey, Ports, Realtime, Udp, reporting, units};
 
-/// What may stand at the top of the file.
+/// What may stand at the top of the file. Provisioning derives the first six.
 pub(crate) const TOP: &[&str] = &[
     "version",
-    "key",
     "default-mode",
     "revoked",
+    "trust",
+    "publish",
+    "subscribe",
+    "key",
     "max-delay",
     "shed-after",
     "anchor-life",
     "one-way",
     "table-memory",
     "ports",
-    "trust",
-    "publish",
-    "subscribe",
     "udp",
     "control",
     "metrics",
@@ -33,6 +33,8 @@ pub(crate) const TOP: &[&str] = &[
     "log",
     "realtime",
 ];
+/// The rest, which a site file passes on as they are.
+pub(crate) const PASSED_ON: &[&str] = TOP.split_at(6).1;
 
 const PORTS: &[&str] = &[
     "device",

@@ -17,7 +17,7 @@ pub use self::streams::{Details, StreamEntry, Target};
 pub use self::trust::SiteTrust;
 use crate::finding::Findings;
 use crate::keys::Files;
-use crate::raw::PASSED_ON;
+use crate::settings::PASSED_ON;
 use crate::table::{Table, Value};
 use crate::{Error, Finding, Severity, TrustedKey, load};
 

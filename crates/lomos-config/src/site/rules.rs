@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::{Name, STATION, key_ids, names};
 use crate::keys::Files;
-use crate::raw::PASSED_ON;
+use crate::settings::PASSED_ON;
 use crate::table::Table;
 use crate::{Construction, Mode, OwnKey, Settings, settings};
 
