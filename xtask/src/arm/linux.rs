@@ -38,10 +38,14 @@ pub fn check_aarch64(on_host: &Path) -> Result<()> {
 /// In the dev profile, so that arithmetic which overflows only on this machine is caught.
 fn test_core(machine: &Machine, target: &Target) -> Result<()> {
     let runner = serde_json::json!(machine.runner);
-    let mut test = target.cargo("test");
-    test.arg(format!("--config=target.{}.runner={runner}", target.triple));
-    test.args(["--package=lomos-core", "--package=lomos-hash", "--all-features", "--tests"]);
-    shell::run(&mut test)
+    // qemu can hang in a fork while other threads run, so a test that starts a program runs alone.
+    for selection in [["--skip", "openssl"], ["--test-threads=1", "openssl"]] {
+        let mut test = target.cargo("test");
+        test.arg(format!("--config=target.{}.runner={runner}", target.triple));
+        test.args(["--package=lomos-core", "--package=lomos-hash", "--all-features", "--tests"]);
+        shell::run(test.arg("--").args(selection))?;
+    }
+    Ok(())
 }
 
 fn check_program(machine: &Machine, program: &Path, on_host: &Path) -> Result<()> {
