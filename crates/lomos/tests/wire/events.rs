@@ -63,6 +63,19 @@ fn a_forgery_is_an_event_with_its_source_state_and_arrival_and_no_alarm() {
 }
 
 #[test]
+fn a_reload_starts_sending_events_to_syslog() {
+    let Some(site) = site() else { return };
+    let [_a, b] = Station::pair();
+    site.configure(&b, "", &subscription("idle = true"));
+    let mut verifier = Monitored::start(&site, &b);
+    configure(&site, &b, "", &subscription("idle = true"));
+    verifier.bridge.reload("[notice reloaded]");
+    let changes = verifier.syslog.next("reloaded")["changes"].to_string();
+    assert!(changes.contains("log.syslog from none to udp://127.0.0.1:514"), "{changes}");
+    assert!(verifier.syslog.messages().iter().all(|it| it["event"] != "ready"));
+}
+
+#[test]
 fn reloads_a_pending_restart_and_test_mode_are_told() {
     let Some(site) = site() else { return };
     let [_a, b] = Station::pair();
