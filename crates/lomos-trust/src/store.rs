@@ -82,6 +82,12 @@ impl Store {
         self.revocations.compromised().collect()
     }
 
+    /// The keys that have revoked certificates and no other.
+    pub fn withdrawn(&self) -> BTreeSet<KeyId> {
+        let ids = |grants: &[Grant]| grants.iter().map(|it| it.id).collect::<BTreeSet<_>>();
+        &ids(&self.revoked) - &ids(&self.grants)
+    }
+
     fn judge(&self, sources: Sources<'_>, files: &Files, fallback: &Files) -> Self {
         let mut store = self.without_trust();
         for (path, contents) in files {

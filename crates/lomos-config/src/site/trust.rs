@@ -2,6 +2,7 @@
 //! site keeps them up to date on the boxes by other means.
 
 use super::STATION;
+use crate::Subscribed;
 use crate::keys::Files;
 use crate::table::{Table, Value};
 use crate::trust::{self, Trust};
@@ -24,6 +25,11 @@ impl SiteTrust {
     /// Whether boxes are trusted by their certificates, and not by their keys.
     pub fn has_authorities(&self) -> bool {
         !self.here.authorities.is_empty()
+    }
+
+    /// Whether an entry may get keys from certificates that only its box has.
+    pub fn has_unseen_keys(&self, entry: &Subscribed) -> bool {
+        !entry.signers.is_empty() && self.folder_on_box.is_some()
     }
 
     pub(super) fn read(table: Table<'_>, files: &Files<'_>) -> Self {

@@ -75,7 +75,7 @@ impl Trust {
     }
 
     /// A wrong clock must not stop a trip, so dates count only where the site has asked for that.
-    fn counts(&self, grant: &Grant, now: Duration) -> bool {
+    pub fn counts(&self, grant: &Grant, now: Duration) -> bool {
         !self.enforce_expiry || grant.is_valid_at(now)
     }
 }
@@ -115,8 +115,7 @@ impl Config {
 
     /// The keys that are revoked, or that have no certificate but revoked ones.
     pub fn revoked_keys(&self) -> BTreeSet<KeyId> {
-        let ids = |grants: &[Grant]| grants.iter().map(|it| it.id).collect::<BTreeSet<_>>();
-        &self.revoked | &(&ids(&self.trust.store.revoked) - &ids(&self.trust.store.grants))
+        &self.revoked | &self.trust.store.withdrawn()
     }
 }
 

@@ -26,19 +26,18 @@ pub struct Certificates<'a> {
     sound: HashMap<String, Vec<&'a Grant>>,
     revoked: HashMap<String, Vec<&'a Grant>>,
     /// The keys that have revoked certificates and no other.
-    revoked_keys: HashSet<KeyId>,
+    revoked_keys: BTreeSet<KeyId>,
 }
 
 impl<'a> Certificates<'a> {
     /// `None` for a station with no authority.
     pub fn of(site: &'a Site) -> Option<Self> {
         let store = &site.trust.here.store;
-        let ids = |grants: &[Grant]| grants.iter().map(|it| it.id).collect::<HashSet<_>>();
         site.trust.has_authorities().then(|| Self {
             site,
             sound: by_name(&store.grants),
             revoked: by_name(&store.revoked),
-            revoked_keys: &ids(&store.revoked) - &ids(&store.grants),
+            revoked_keys: store.withdrawn(),
         })
     }
 
@@ -50,9 +49,8 @@ impl<'a> Certificates<'a> {
     /// The keys that may speak for `signer`.
     pub fn keys_of(&self, signer: &str) -> impl Iterator<Item = KeyId> {
         let counts = |grant: &&&Grant| {
-            let is_in_date =
-                !self.site.trust.here.enforce_expiry || grant.is_valid_at(wall_clock());
-            is_in_date && !self.site.revoked.contains(&grant.id)
+            self.site.trust.here.counts(grant, wall_clock())
+                && !self.site.revoked.contains(&grant.id)
         };
         let grants = self.sound.get(&signer.to_ascii_lowercase()).into_iter().flatten();
         grants.filter(counts).map(|grant| grant.id)

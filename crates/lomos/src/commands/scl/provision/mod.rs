@@ -113,8 +113,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     let mut plan = args.plan(&substation, &site, &file)?;
     let captured = Captured::read(&args.capture, &plan, args.adopt_captured)?;
     if is_adopting {
-        let station = Station::decide(&args, &file, &site, &plan, &mut Vec::new())?;
-        let edits = args.adopt_edits.then(|| adopt::edits(&station, file.folder()));
+        let decide = || Station::decide(&args, &file, &site, &plan, &mut Vec::new());
+        let station = args.adopt_edits.then(decide).transpose()?;
+        let edits = station.map(|station| adopt::edits(&station, file.folder()));
         let (mut entries, keys) = edits.unwrap_or_default();
         entries.extend(captured.iter().map(|captured| captured.entries(&plan)));
         file.append(&entries, keys);

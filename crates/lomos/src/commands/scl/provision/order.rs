@@ -50,9 +50,8 @@ pub struct Order {
 impl Policy {
     pub fn of(config: &Config, site: &Site) -> Self {
         let listed = config.subscribe.iter().map(|entry| {
-            let is_unseen = !entry.signers.is_empty() && site.trust.folder_on_box.is_some();
             let demand = match entry.mode {
-                Mode::Enforce if is_unseen => Demand::SomeKey,
+                Mode::Enforce if site.trust.has_unseen_keys(entry) => Demand::SomeKey,
                 Mode::Enforce => Demand::OneOf(entry.keys.iter().map(|key| key.id).collect()),
                 _ => Demand::Nothing,
             };

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use lomos_config::facts::{Fact, not_carried};
 use lomos_config::site::Site;
-use lomos_config::{Checked, Config, Mode, Planned, Severity, Subscribed, changes};
+use lomos_config::{Checked, Config, Mode, Planned, Severity, changes};
 use lomos_goose::StreamId;
 use serde::Serialize;
 
@@ -213,10 +213,10 @@ fn valid(checked: Checked, path: &Path, warnings: &mut Vec<Warning>) -> Option<C
 }
 
 fn keyless(config: &Config, site: &Site) -> impl Iterator<Item = StreamId> {
-    let is_unseen =
-        |entry: &Subscribed| !entry.signers.is_empty() && site.trust.folder_on_box.is_some();
     let enforced = config.subscribe.iter().filter(|entry| entry.mode == Mode::Enforce);
-    enforced.filter(move |it| it.keys.is_empty() && !is_unseen(it)).map(|it| it.stream.id)
+    enforced
+        .filter(move |it| it.keys.is_empty() && !site.trust.has_unseen_keys(it))
+        .map(|it| it.stream.id)
 }
 
 impl fmt::Display for State {
