@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use lomos_goose::{Frame, Kind, Message, Ports, StreamId};
+use lomos_goose::{Flaw, Frame, Kind, Message, Ports, StreamId};
 use lomos_sim::{Device, Dice, Framing, Source, ms};
 use lomos_stream::{Claim, Class, Instant, Output, Sorter, Subscriber, SubscriberConfig};
 
@@ -10,22 +10,26 @@ use crate::within;
 
 static PORTS: LazyLock<Ports> = LazyLock::new(Ports::default);
 
-/// A message of each kind in every seventh framing, as its frames.
+/// A message of each kind in every seventh framing and in every dialect, as its frames.
 pub fn seeds(is_routed: bool) -> impl Iterator<Item = Vec<Vec<u8>>> {
     let kinds = Kind::ALL.iter().filter(move |kind| kind.is_routed() == is_routed);
-    kinds.flat_map(move |&kind| {
+    let dialects = Source::in_dialects().filter(move |_| is_routed);
+    let framings = kinds.flat_map(move |&kind| {
         Framing::all(is_routed).step_by(7).map(move |framing| {
             let mut source = Source::new(kind, 1).framed(framing);
             source.also_names = framing.unicast.then_some(2);
             source.event()
         })
-    })
+    });
+    framings.chain(dialects.map(|mut source| source.event()))
 }
 
 /// Reading allocates nothing, and whatever is written reads back.
 pub fn check(frame: &[u8]) {
     let one = &mut vec![0; frame.len() + 4200];
     let other = &mut vec![0; frame.len() + 4200];
+    let flaw = Flaw::of(frame, &PORTS).map(|flaw| flaw.to_string());
+    assert_eq!(flaw.is_some(), Frame::parse(frame, &PORTS).is_err());
     within(0, || {
         Frame::ip_source(frame);
         let class = Sorter::default().sort(frame, &PORTS);

@@ -47,6 +47,8 @@ pub const LOMOS_REASON_VERSION: lomos_reason = 18;
 pub const LOMOS_REASON_TOO_OLD: lomos_reason = 19;
 /// It waited in this box behind more traffic than the box can handle.
 pub const LOMOS_REASON_SHED: lomos_reason = 20;
+/// It is a tunnelled or management payload, which has no stream to sign.
+pub const LOMOS_REASON_UNSUPPORTED: lomos_reason = 21;
 
 /// Every reason is below this, in later libraries too.
 pub const LOMOS_REASON_LIMIT: usize = 48;

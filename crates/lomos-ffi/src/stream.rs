@@ -59,7 +59,8 @@ pub struct lomos_stream_config {
     pub destination: lomos_address,
     /// The APPID, or a PMU's IDCODE.
     pub appid: u16,
-    /// The gocbRef or svID, of up to 160 bytes. It is empty for a PMU.
+    /// The gocbRef or svID, of up to 160 bytes. It is empty for a PMU. Encrypted R-GOOSE or
+    /// R-SV has the name "(encrypted)", with APPID 0.
     pub name: *const c_char,
     /// Not 0 if its frames have an 802.1Q tag. Setups and challenges that go before its first frame
     /// then have one too.

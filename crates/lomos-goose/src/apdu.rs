@@ -5,7 +5,8 @@
 
 use core::ops::Range;
 
-use crate::Error;
+use crate::Flaw;
+use crate::flaw::{Cause, Parent};
 
 pub(crate) const GOOSE_PDU: u8 = 0x61;
 pub(crate) const SV_PDU: u8 = 0x60;
@@ -26,17 +27,34 @@ pub(crate) struct Pdu {
     pub(crate) simulation: Option<bool>,
 }
 
-pub(crate) type Names<'a> = dyn FnMut(&[u8]) -> Result<(), Error> + 'a;
+/// Takes a name, unless that is too long.
+pub(crate) type Names<'a> = dyn FnMut(&[u8]) -> Result<(), Cause> + 'a;
 
 /// Reads the PDU at `at`, which must have the tag `tag`, and reports every name in it.
-pub(crate) fn read(frame: &[u8], at: usize, tag: u8, names: &mut Names<'_>) -> Result<Pdu, Error> {
-    let (found, contents) = element(frame, at..frame.len())?;
+pub(crate) fn read(frame: &[u8], at: usize, tag: u8, names: &mut Names<'_>) -> Result<Pdu, Flaw> {
+    let (found, contents) = element(frame, at..frame.len(), Parent::Frame)?;
     if found != tag {
-        return Err(Error::Encoding);
+        return Err(Cause::OtherPdu(found).at(at));
     }
+    read_contents(frame, contents, tag, names)
+}
+
+/// The contents of the element at `at` by its own length, which may go past the frame.
+pub(crate) fn stated_contents(frame: &[u8], at: usize) -> Option<(u8, Range<usize>)> {
+    header(frame, at..frame.len(), Parent::Frame).ok()
+}
+
+/// As [`read`], for what is inside the PDU's tag and length.
+pub(crate) fn read_contents(
+    frame: &[u8],
+    contents: Range<usize>,
+    tag: u8,
+    names: &mut Names<'_>,
+) -> Result<Pdu, Flaw> {
+    let start = contents.start;
     let mut pdu = Pdu { end: contents.end, ..Pdu::default() };
     if tag == GOOSE_PDU {
-        named(frame, contents, names, |tag, value| match tag {
+        named(frame, contents, Parent::GoosePdu, names, |tag, value| match tag {
             0x81 => _ = pdu.time_allowed_to_live.get_or_insert(value),
             0x85 => _ = pdu.st_num.get_or_insert(value),
             0x86 => _ = pdu.sq_num.get_or_insert(value),
@@ -47,10 +65,10 @@ pub(crate) fn read(frame: &[u8], at: usize, tag: u8, names: &mut Names<'_>) -> R
         return Ok(pdu);
     }
     let mut asdus = 0;
-    children(frame, contents, |tag, sequence| match tag {
-        0xA2 => children(frame, sequence, |_, asdu| {
+    children(frame, contents, Parent::SavPdu, |tag, sequence| match tag {
+        0xA2 => children(frame, sequence, Parent::SeqAsdu, |_, asdu| {
             asdus += 1;
-            named(frame, asdu, names, |tag, value| {
+            named(frame, asdu, Parent::Asdu, names, |tag, value| {
                 if let (0x82, &[high, low]) = (tag, &frame[value]) {
                     let count = u16::from_be_bytes([high, low]);
                     pdu.smp_cnt.get_or_insert([count; 2])[1] = count;
@@ -59,36 +77,39 @@ pub(crate) fn read(frame: &[u8], at: usize, tag: u8, names: &mut Names<'_>) -> R
         }),
         _ => Ok(()),
     })?;
-    if asdus == 0 { Err(Error::Unnamed) } else { Ok(pdu) }
+    if asdus == 0 { Err(Cause::NoAsdu.at(start)) } else { Ok(pdu) }
 }
 
 /// Walks a GOOSE PDU or an ASDU, which must have a name.
 fn named(
     frame: &[u8],
     contents: Range<usize>,
+    parent: Parent,
     names: &mut Names<'_>,
     mut other: impl FnMut(u8, Range<usize>),
-) -> Result<(), Error> {
+) -> Result<(), Flaw> {
+    let start = contents.start;
     let mut has_name = false;
-    children(frame, contents, |tag, value| {
+    children(frame, contents, parent, |tag, value| {
         has_name |= tag == NAME;
         match tag {
-            NAME => names(&frame[value])?,
-            CONSTRUCTED_NAME => return Err(Error::Encoding),
+            NAME => names(&frame[value.clone()]).map_err(|cause| cause.at(value.start))?,
+            CONSTRUCTED_NAME => return Err(Cause::ConstructedName(parent).at(value.start)),
             _ => other(tag, value),
         }
         Ok(())
     })?;
-    if has_name { Ok(()) } else { Err(Error::Unnamed) }
+    if has_name { Ok(()) } else { Err(Cause::NoName(parent).at(start)) }
 }
 
 fn children(
     frame: &[u8],
     mut within: Range<usize>,
-    mut each: impl FnMut(u8, Range<usize>) -> Result<(), Error>,
-) -> Result<(), Error> {
+    parent: Parent,
+    mut each: impl FnMut(u8, Range<usize>) -> Result<(), Flaw>,
+) -> Result<(), Flaw> {
     while !within.is_empty() {
-        let (tag, value) = element(frame, within.clone())?;
+        let (tag, value) = element(frame, within.clone(), parent)?;
         within.start = value.end;
         each(tag, value)?;
     }
@@ -96,25 +117,37 @@ fn children(
 }
 
 /// The tag and value of the element that starts `within`. The value lies inside the frame.
-fn element(frame: &[u8], within: Range<usize>) -> Result<(u8, Range<usize>), Error> {
-    let bytes = frame.get(within.clone()).ok_or(Error::Truncated)?;
-    let (&[tag, first], mut rest) = bytes.split_first_chunk().ok_or(Error::Truncated)?;
+fn element(frame: &[u8], within: Range<usize>, parent: Parent) -> Result<(u8, Range<usize>), Flaw> {
+    let (tag, value) = header(frame, within.clone(), parent)?;
+    if value.end > within.end {
+        return Err(Cause::Overrun(parent, tag).at(within.start));
+    }
+    Ok((tag, value))
+}
+
+/// The tag of the element that starts `within`, and where its length says that its value is.
+#[inline(always)]
+fn header(frame: &[u8], within: Range<usize>, parent: Parent) -> Result<(u8, Range<usize>), Flaw> {
+    let at = within.start;
+    let missing = Cause::MissingElement(parent).at(at);
+    let bytes = frame.get(within.clone()).ok_or(missing)?;
+    let (&[tag, first], mut rest) = bytes.split_first_chunk().ok_or(missing)?;
     // A long-form tag or an indefinite length could make a device see a name that is not seen here.
-    if tag & 0x1F == 0x1F || first == 0x80 {
-        return Err(Error::Encoding);
+    if tag & 0x1F == 0x1F {
+        return Err(Cause::LongTag(parent).at(at));
+    }
+    if first == 0x80 {
+        return Err(Cause::IndefiniteLength(parent, tag).at(at));
     }
     let mut len = usize::from(first);
     if first > 0x80 {
-        let digits = rest.split_off(..len & 0x7F).ok_or(Error::Truncated)?;
+        let digits = rest.split_off(..len & 0x7F).ok_or(Cause::Overrun(parent, tag).at(at))?;
         len = digits
             .iter()
             .fold(0, |len: usize, &digit| len.saturating_mul(256) | usize::from(digit));
     }
-    if len > rest.len() {
-        return Err(Error::Truncated);
-    }
     let start = within.end - rest.len();
-    Ok((tag, start..start + len))
+    Ok((tag, start..start.saturating_add(len)))
 }
 
 /// The unsigned value of 1 to 8 bytes.

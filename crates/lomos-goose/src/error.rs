@@ -1,6 +1,6 @@
 //! Why a frame could not be read or written.
 
-/// The errors of this crate.
+/// The errors of this crate. [`Flaw`](crate::Flaw) says more of a frame that cannot be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -19,7 +19,7 @@ pub enum Error {
     /// The IP or UDP header contradicts itself or the frame.
     #[error("the IP or UDP header is inconsistent")]
     Ip,
-    /// A protected datagram is not, from start to end, plain R-GOOSE, R-SV or C37.118.
+    /// A protected datagram is not, from start to end, R-GOOSE, R-SV or C37.118.
     #[error("the datagram is not readable R-GOOSE, R-SV or C37.118")]
     Datagram,
     /// The frame cannot carry an extension or record of this length.
@@ -34,4 +34,7 @@ pub enum Error {
         /// The length that would do.
         needed: usize,
     },
+    /// A session holds a tunnelled frame or a management message, which belongs to no stream.
+    #[error("the session's payload is tunnelled or for management")]
+    Unsupported,
 }

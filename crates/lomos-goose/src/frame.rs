@@ -1,9 +1,12 @@
 //! Telling what a frame is.
 
+use core::ops::Range;
+
 use crate::ethernet::{GOOSE, IPV4, IPV6, Link, RECORD, SV};
+use crate::flaw::Cause;
 use crate::ip::{Contents, Ip};
 use crate::route::MAGIC;
-use crate::{Error, IpFragment, Message, Route, be16, routed};
+use crate::{Error, Flaw, IpFragment, Message, Route, be16, routed};
 
 /// An Ethernet frame without its FCS, classified through any stack of VLAN, HSR and LLC/SNAP headers.
 #[derive(Clone, Debug)]
@@ -25,39 +28,44 @@ impl<'a> Frame<'a> {
     ///
     /// # Errors
     /// If the frame is, or may be, protection traffic whose streams cannot be told for certain.
-    /// An enforcing receiver must drop it.
+    /// An enforcing receiver must drop it. [`Flaw::of`] names the field at fault.
     pub fn parse(frame: &'a [u8], ports: &Ports) -> Result<Self, Error> {
+        Self::read(frame, ports).map_err(Flaw::error)
+    }
+
+    #[inline]
+    pub(crate) fn read(frame: &'a [u8], ports: &Ports) -> Result<Self, Flaw> {
         let Some(link) = Link::parse(frame) else { return Ok(Self::Other) };
         match link.ether_type {
             GOOSE | SV => Message::on_ethernet(frame, link).map(Self::Message),
-            RECORD => Ok(Record::parse(frame, &frame[link.payload..], None)?
+            RECORD => Ok(Record::parse(frame, link.payload..frame.len(), None)?
                 .map_or(Self::Other, Self::Record)),
             IPV4 | IPV6 => Self::in_ip(frame, link, ports),
             _ => Ok(Self::Other),
         }
     }
 
-    fn in_ip(frame: &'a [u8], link: Link, ports: &Ports) -> Result<Self, Error> {
+    fn in_ip(frame: &'a [u8], link: Link, ports: &Ports) -> Result<Self, Flaw> {
         // Some stacks go by the EtherType and some by the version, so the two must agree.
         let version = if link.ether_type == IPV4 { 4 } else { 6 };
         if frame.get(link.payload).is_some_and(|first| first >> 4 != version) {
-            return Err(Error::Ip);
+            return Err(Cause::IpVersion.at(link.payload));
         }
         let (ip, udp) = match Ip::of(frame, &link).map(|ip| ip.contents(frame)).transpose()? {
             Some(Contents::Udp(ip, udp)) => (ip, udp),
             Some(Contents::Fragment(fragment)) => return Ok(Self::IpFragment(fragment)),
             Some(Contents::Other) | None => return Ok(Self::Other),
         };
-        let port = be16(frame, udp.start + 2).ok_or(Error::Ip)?;
-        let payload = &frame[udp.start + 8..udp.end];
+        let port = be16(frame, udp.start + 2).ok_or(Cause::ShortUdpHeader.at(udp.start))?;
+        let payload = udp.start + 8..udp.end;
         if port == ports.record
-            && let Some(record) = Record::parse(frame, payload, Some((ip, port)))?
+            && let Some(record) = Record::parse(frame, payload.clone(), Some((ip, port)))?
         {
             return Ok(Self::Record(record));
         }
         // A device on a protected port may read what is not recognised here, so it cannot pass as
         // other traffic.
-        if !ports.protected().contains(&port) && !routed::is_recognised(payload) {
+        if !ports.protected().contains(&port) && !routed::is_recognised(&frame[payload]) {
             return Ok(Self::Other);
         }
         Message::in_udp(frame, link, ip, udp, ports.record).map(Self::Message)
@@ -82,12 +90,13 @@ impl<'a> Record<'a> {
     /// Returns `None` for another user of the experimental EtherType or of the port.
     fn parse(
         frame: &'a [u8],
-        bytes: &'a [u8],
+        within: Range<usize>,
         udp: Option<(Ip, u16)>,
-    ) -> Result<Option<Self>, Error> {
-        let Some(rest) = bytes.strip_prefix(MAGIC) else { return Ok(None) };
-        let (len, rest) = rest.split_first_chunk().ok_or(Error::Truncated)?;
-        let payload = rest.get(..u16::from_be_bytes(*len).into()).ok_or(Error::Truncated)?;
+    ) -> Result<Option<Self>, Flaw> {
+        let short = Cause::ShortRecord.at(within.start);
+        let Some(rest) = frame[within].strip_prefix(MAGIC) else { return Ok(None) };
+        let (len, rest) = rest.split_first_chunk().ok_or(short)?;
+        let payload = rest.get(..u16::from_be_bytes(*len).into()).ok_or(short)?;
         Ok(Some(Self { frame, payload, udp }))
     }
 

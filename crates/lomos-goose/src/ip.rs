@@ -5,7 +5,8 @@ use core::ops::Range;
 
 use crate::checksum::internet;
 use crate::ethernet::{self, Header, IPV4, Link};
-use crate::{Error, be16, concatenate};
+use crate::flaw::Cause;
+use crate::{Error, Flaw, be16, concatenate};
 
 pub(crate) const UDP: u8 = 17;
 const FRAGMENT: u8 = 44;
@@ -45,7 +46,7 @@ impl Ip {
         })
     }
 
-    pub(crate) fn contents(self, frame: &[u8]) -> Result<Contents<'_>, Error> {
+    pub(crate) fn contents(self, frame: &[u8]) -> Result<Contents<'_>, Flaw> {
         let head = &frame[self.at..self.address_range().end];
         let word = |at: usize| u16::from_be_bytes([head[at], head[at + 1]]);
         let (mut next, mut at, end) = match self.is_v6 {
@@ -62,8 +63,8 @@ impl Ip {
         if next != UDP && !is_extension(next) {
             return Ok(Contents::Other);
         }
-        let packet =
-            frame.get(..end).filter(|_| (self.at + 20..=end).contains(&at)).ok_or(Error::Ip)?;
+        let packet = frame.get(..end).filter(|_| (self.at + 20..=end).contains(&at));
+        let packet = packet.ok_or(Cause::IpLength.at(self.at))?;
         let fragment = |id, flags_at, data, offset: u16, more| {
             let offset = offset.into();
             Ok(Contents::Fragment(IpFragment {
@@ -81,8 +82,8 @@ impl Ip {
             return fragment(id, self.at + 6, at, word(6) << 3, word(6) & 0x2000 != 0);
         }
         while is_extension(next) {
-            let rest = packet.get(at..).and_then(<[u8]>::first_chunk::<8>).ok_or(Error::Ip)?;
-            let &[following, len, high, low, a, b, c, d] = rest;
+            let rest = packet.get(at..).and_then(<[u8]>::first_chunk::<8>);
+            let &[following, len, high, low, a, b, c, d] = rest.ok_or(Cause::IpExtension.at(at))?;
             let flags = u16::from_be_bytes([high, low]);
             at += match next {
                 // Only the first fragment's next header counts, so every fragment may be UDP.
@@ -102,7 +103,7 @@ impl Ip {
             next = following;
         }
         match next {
-            UDP if be16(packet, at + 6).is_none() => Err(Error::Ip),
+            UDP if be16(packet, at + 6).is_none() => Err(Cause::ShortUdpHeader.at(at)),
             UDP => Ok(Contents::Udp(self, at..end)),
             _ => Ok(Contents::Other),
         }

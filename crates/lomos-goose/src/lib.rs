@@ -35,15 +35,18 @@ mod checksum;
 mod error;
 mod ethernet;
 mod extension;
+mod flaw;
 mod frame;
 mod ip;
 mod message;
 mod route;
 mod routed;
+mod session;
 mod splice;
 mod stream_id;
 
 pub use error::Error;
+pub use flaw::Flaw;
 pub use frame::{Frame, Ports, Record};
 pub use ip::IpFragment;
 pub use message::Message;

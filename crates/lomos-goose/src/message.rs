@@ -5,9 +5,10 @@ use core::time::Duration;
 
 use crate::apdu::{self, GOOSE_PDU, Pdu, SV_PDU};
 use crate::ethernet::{GOOSE, HEADER, Link, MACS};
+use crate::flaw::Cause;
 use crate::ip::Ip;
 use crate::routed::{self, Streams};
-use crate::{Destination, Error, Kind, Route, StreamId, be16, extension};
+use crate::{Destination, Flaw, Kind, Route, StreamId, be16, extension, session};
 
 const SIMULATE: u16 = 0x8000;
 
@@ -50,28 +51,29 @@ impl Named {
         Self { destination, first: None, is_ambiguous: false }
     }
 
-    fn add(&mut self, kind: Kind, appid: u16, name: &[u8]) -> Result<(), Error> {
-        let stream = StreamId::new(kind, self.destination, appid, name).ok_or(Error::LongName)?;
+    fn add(&mut self, kind: Kind, appid: u16, name: &[u8]) -> Result<(), Cause> {
+        let stream = StreamId::new(kind, self.destination, appid, name).ok_or(Cause::LongName)?;
         self.is_ambiguous |= *self.first.get_or_insert(stream) != stream;
         Ok(())
     }
 }
 
 impl<'a> Message<'a> {
-    pub(crate) fn on_ethernet(frame: &'a [u8], link: Link) -> Result<Self, Error> {
-        let mut named = Named::new(Destination::Mac(*frame.first_chunk().ok_or(Error::Truncated)?));
+    pub(crate) fn on_ethernet(frame: &'a [u8], link: Link) -> Result<Self, Flaw> {
+        let short = Cause::ShortHeader.at(link.payload);
+        let mut named = Named::new(Destination::Mac(*frame.first_chunk().ok_or(short)?));
         let (pdu, last_end, stated_end) = read(frame, &link, &mut |k, a, n| named.add(k, a, n))?;
         // Some devices state a Length that is too small; the APDU's own length then counts.
         let apdu_end = last_end.max(stated_end);
         let extension = (apdu_end <= frame.len()).then(|| extension::find(frame, &link, apdu_end));
         let end = link.end(frame, extension.as_ref().map_or(last_end, |extension| extension.end));
-        let reserved = be16(frame, link.payload + 4).ok_or(Error::Truncated)?;
+        let reserved = be16(frame, link.payload + 4).ok_or(short)?;
         Ok(Self {
             frame,
             link,
             carrier: Carrier::Ethernet { extension },
             end,
-            stream: named.first.ok_or(Error::Unnamed)?,
+            stream: named.first.ok_or(short)?,
             is_ambiguous: named.is_ambiguous,
             // Only the first PDU is asked, so a message with a second could hide a real one.
             is_simulated: reserved & SIMULATE != 0
@@ -87,20 +89,32 @@ impl<'a> Message<'a> {
         ip: Ip,
         udp: Range<usize>,
         record_port: u16,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, Flaw> {
         // If UDP and IP disagree on the length, a device could read other bytes than are read here.
         if be16(frame, udp.start + 4).map(usize::from) != Some(udp.len()) {
-            return Err(Error::Ip);
+            return Err(Cause::UdpLength.at(udp.start + 4));
         }
-        let mut named = Named::new(Destination::Ip(ip.addresses(frame)[1]));
+        let destination = Destination::Ip(ip.addresses(frame)[1]);
+        let datagram = &frame[..udp.end];
+        let payload = udp.start + 8;
+        let mut named = Named::new(destination);
         let (pdu, is_simulated) =
-            routed::read(&frame[..udp.end], udp.start + 8, &mut |k, a, n| named.add(k, a, n))?;
+            match routed::read(datagram, payload, &mut |k, a, n| named.add(k, a, n)) {
+                Ok(read) => read,
+                // An IV does not tell a cipher from a MAC, so what can be read is taken as plain.
+                Err(flaw) => {
+                    let kind = session::encrypted_kind(datagram, payload).unwrap_or(Err(flaw))?;
+                    named = Named::new(destination);
+                    named.first = StreamId::encrypted(kind, destination);
+                    (Pdu::default(), false)
+                }
+            };
         Ok(Self {
             frame,
             link,
             carrier: Carrier::Udp { ip, at: udp.start, record_port },
             end: udp.end,
-            stream: named.first.ok_or(Error::Unnamed)?,
+            stream: named.first.ok_or(Cause::UnknownProtocol.at(payload))?,
             is_ambiguous: named.is_ambiguous,
             is_simulated,
             pdu,
@@ -209,16 +223,13 @@ impl<'a> Message<'a> {
 }
 
 /// Reads an Ethernet message. Returns its first PDU, the end of its last, and where Length ends.
-fn read(
-    frame: &[u8],
-    link: &Link,
-    streams: &mut Streams<'_>,
-) -> Result<(Pdu, usize, usize), Error> {
+fn read(frame: &[u8], link: &Link, streams: &mut Streams<'_>) -> Result<(Pdu, usize, usize), Flaw> {
     let (kind, tag) =
         if link.ether_type == GOOSE { (Kind::Goose, GOOSE_PDU) } else { (Kind::Sv, SV_PDU) };
-    let appid = be16(frame, link.payload).ok_or(Error::Truncated)?;
-    let stated_end =
-        link.payload + usize::from(be16(frame, link.payload + 2).ok_or(Error::Truncated)?);
+    let header = frame.get(link.payload..).and_then(<[u8]>::first_chunk::<HEADER>);
+    let &[a, b, c, d, ..] = header.ok_or(Cause::ShortHeader.at(link.payload))?;
+    let appid = u16::from_be_bytes([a, b]);
+    let stated_end = link.payload + usize::from(u16::from_be_bytes([c, d]));
     let names = &mut |name: &[u8]| streams(kind, appid, name);
     let first = apdu::read(frame, link.payload + HEADER, tag, names)?;
     let mut end = first.end;

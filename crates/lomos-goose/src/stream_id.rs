@@ -7,6 +7,9 @@ use core::fmt;
 use core::hash::{Hash, Hasher};
 use core::net::IpAddr;
 
+/// No object reference has brackets.
+const ENCRYPTED: &[u8] = b"(encrypted)";
+
 /// The protocol of a stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -42,6 +45,10 @@ impl Kind {
     /// Whether streams of this kind travel in UDP.
     pub const fn is_routed(self) -> bool {
         !matches!(self, Self::Goose | Self::Sv)
+    }
+
+    const fn has_session(self) -> bool {
+        matches!(self, Self::RoutedGoose | Self::RoutedSv)
     }
 }
 
@@ -119,6 +126,26 @@ impl StreamId {
         let mut stored = [0; Self::MAX_NAME];
         stored.get_mut(..name.len())?.copy_from_slice(name);
         Some(Self { kind, destination, appid, name_len: name.len() as u8, name: stored })
+    }
+
+    /// The stream of all encrypted sessions of a kind to one address, whose APPIDs and names cannot
+    /// be read. It has APPID 0 and the name `(encrypted)`, and is displayed as
+    /// `r-goose/239.0.0.1/encrypted`. Returns `None` unless it is R-GOOSE or R-SV to an IP address.
+    pub fn encrypted(kind: Kind, destination: Destination) -> Option<Self> {
+        Self::new(kind, destination, 0, ENCRYPTED).filter(Self::is_encrypted)
+    }
+
+    /// Whether this is such a stream.
+    pub fn is_encrypted(&self) -> bool {
+        self.kind.has_session() && self.appid == 0 && self.name() == ENCRYPTED
+    }
+
+    /// Whether one of the two is encrypted, and a device could find the other's messages in it.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.destination == other.destination
+            && self.kind.has_session()
+            && other.kind.has_session()
+            && (self.is_encrypted() || other.is_encrypted())
     }
 
     /// The protocol.
@@ -208,6 +235,9 @@ impl fmt::Display for StreamId {
         write!(f, "{}/{}/", self.kind, self.destination)?;
         if self.kind == Kind::Synchrophasor {
             return write!(f, "{}", self.appid);
+        }
+        if self.is_encrypted() {
+            return f.write_str("encrypted");
         }
         write!(f, "0x{:04X}/", self.appid)?;
         self.name().iter().try_for_each(|&byte| match byte {

@@ -180,6 +180,9 @@ pub struct Trust {
     pub keys: Vec<VerifyingKey>,
     /// The 802.1Q tag (priority and VLAN id) of challenges until the stream's traffic shows it.
     pub vlan: Option<u16>,
+    /// Whether this is only a further name in the messages of another stream, as a second svID is.
+    /// Its keys may then use the name, and are not challenged for it ahead of its first record.
+    pub is_other_name: bool,
 }
 
 /// How a subscriber tells a frame's age.

@@ -50,4 +50,15 @@ reasons! {
     Version "version" "it has a format version that this release does not know",
     TooOld "too-old" "it waited in this box for too long",
     Shed "shed" "it waited in this box behind more traffic than the box can handle",
+    Unsupported "unsupported" "it is a tunnelled or management payload, which has no stream to sign",
+}
+
+impl Reason {
+    /// The reason for a frame that cannot be read.
+    pub(crate) fn of_unreadable(error: lomos_goose::Error) -> Self {
+        match error {
+            lomos_goose::Error::Unsupported => Self::Unsupported,
+            _ => Self::Malformed,
+        }
+    }
 }

@@ -34,6 +34,7 @@ pub use dice::Dice;
 pub use framing::{Framing, rewrite};
 pub use hostile::{hostile_run, hostile_run_in_fixed_memory};
 pub use keys::Key;
+pub use lomos_traffic::session::Dialect;
 pub use network::{Network, Part};
 pub use oracle::Tally;
 pub use rig::{Rig, publisher_config, subscriber_config};

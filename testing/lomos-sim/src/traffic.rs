@@ -4,7 +4,7 @@
 //! a source are the same, so a receiver can tell which one it has got.
 
 use lomos_goose::{Destination, Kind, StreamId};
-use lomos_traffic::session::{self, Session, Version};
+use lomos_traffic::session::{self, Dialect, Session, Version};
 use lomos_traffic::{Protocol, goose, phasor, sv};
 
 use crate::{Frames, Framing};
@@ -28,6 +28,8 @@ pub struct Source {
     pub simulated: bool,
     /// The number of a second stream that each message names, which makes it ambiguous.
     pub also_names: Option<u16>,
+    /// How its sessions are written, if it is R-GOOSE or R-SV.
+    pub dialect: Dialect,
     /// The last message's stNum.
     pub st_num: u32,
     /// The last message's sqNum.
@@ -46,6 +48,7 @@ impl Source {
             data: 1,
             simulated: false,
             also_names: None,
+            dialect: Dialect::Plain,
             st_num: 0,
             sq_num: 0,
             sent: 0,
@@ -56,6 +59,24 @@ impl Source {
     #[must_use]
     pub fn framed(&self, framing: Framing) -> Self {
         Self { framing, ..self.clone() }
+    }
+
+    /// The same R-GOOSE or R-SV in another dialect.
+    #[must_use]
+    pub fn speaking(&self, dialect: Dialect) -> Self {
+        Self { dialect, ..self.clone() }
+    }
+
+    /// R-GOOSE and R-SV in each dialect but the plain one, and in both versions of the session.
+    pub fn in_dialects() -> impl Iterator<Item = Self> {
+        use Dialect::{BareMac, Encrypted, Overstated, Padded};
+        let of_both = [Kind::RoutedGoose, Kind::RoutedSv]
+            .into_iter()
+            .flat_map(|kind| [Padded, BareMac, Encrypted].map(|dialect| (kind, dialect)));
+        of_both.chain([(Kind::RoutedSv, Overstated)]).flat_map(|(kind, dialect)| {
+            let source = Self::new(kind, 1).speaking(dialect);
+            [false, true].map(|session_2| source.framed(Framing { session_2, ..source.framing }))
+        })
     }
 
     /// The same stream with data that the device never sent.
@@ -71,6 +92,7 @@ impl Source {
             false => Destination::Mac(self.destination_mac()),
         };
         match self.kind {
+            _ if self.dialect == Dialect::Encrypted => StreamId::encrypted(self.kind, destination),
             Kind::Synchrophasor => StreamId::new(self.kind, destination, self.number, b""),
             _ => StreamId::new(self.kind, destination, APPID, self.name(self.number).as_bytes()),
         }
@@ -169,7 +191,7 @@ impl Source {
             appid: APPID,
             is_simulated: self.simulated,
         };
-        session.encode(protocol, &self.pdu(protocol))
+        session.encode_in(self.dialect, protocol, &self.pdu(protocol))
     }
 
     fn phasors(&self) -> Vec<u8> {

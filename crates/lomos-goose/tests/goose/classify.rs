@@ -52,16 +52,20 @@ fn a_second_pdu_within_length_is_seen() {
 #[test]
 fn what_another_parser_might_read_as_another_name_is_an_error() {
     let long = [&[0x80, 0x81, 161][..], &[b'a'; 161]].concat();
-    let cases: [(&[u8], Error); 6] = [
-        (b"\x80\x01a\x9F\x00\x01b", Error::Encoding),
-        (b"\x80\x01a\xA0\x03\x04\x01b", Error::Encoding),
-        (b"\x80\x80a\x00\x00", Error::Encoding),
-        (b"\x80\x05a", Error::Truncated),
-        (b"\x85\x01\x01", Error::Unnamed),
-        (&long, Error::LongName),
+    let cases: [(&[u8], Error, &str); 7] = [
+        (b"\x80\x01a\x9F\x00\x01b", Error::Encoding, "a tag in the goosePdu has more than one"),
+        (b"\x80\x01a\xA0\x03\x04\x01b", Error::Encoding, "gocbRef is a constructed string"),
+        (b"\x80\x80a\x00\x00", Error::Encoding, "gocbRef has an indefinite length (byte 25)"),
+        (b"\x80\x05a", Error::Truncated, "the length of gocbRef goes past the end of the goosePdu"),
+        (b"\x80\x01a\xAB\x05a", Error::Truncated, "the length of allData goes past"),
+        (b"\x85\x01\x01", Error::Unnamed, "the goosePdu has no gocbRef"),
+        (&long, Error::LongName, "has over 160 bytes"),
     ];
-    for (fields, error) in cases {
-        assert_eq!(parse(&with_fields(fields)).err(), Some(error), "{fields:02X?}");
+    for (fields, error, words) in cases {
+        let frame = with_fields(fields);
+        assert_eq!(parse(&frame).err(), Some(error), "{fields:02X?}");
+        let flaw = Flaw::of(&frame, &Ports::default()).unwrap().to_string();
+        assert!(flaw.contains(words), "{flaw}");
     }
     assert_eq!(message(&with_fields(b"\x80\x84\0\0\0\x01a")).stream().name(), b"a");
 }

@@ -3,6 +3,7 @@
 mod classify;
 mod corpus;
 mod extension;
+mod session;
 
 use lomos_goose::*;
 use lomos_sim::{Framing, Source};

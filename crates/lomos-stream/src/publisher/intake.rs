@@ -54,9 +54,9 @@ impl Intake {
             }
             (Ok(_), None) => arrival.forward(Class::Bulk, context.sink),
             // It belongs to no stream that could be signed; an enforcing subscriber will drop it.
-            (Err(_), None) => {
+            (Err(error), None) => {
                 arrival.forward(Class::UNREADABLE, context.sink);
-                context.refuse(None, None, arrival, Reason::Malformed, true);
+                context.refuse(None, None, arrival, Reason::of_unreadable(error), true);
             }
         }
     }

@@ -56,7 +56,7 @@ impl Subscriber {
             return Err(BudgetError::AlreadyListed);
         }
         self.budget.iter().try_for_each(|budget| check_keys(keys.clone(), budget))?;
-        self.shared.trusts.add(stream, mode, vlan, keys);
+        self.shared.trusts.add(stream, mode, vlan, false, keys);
         // A reload may have taken this stream off the list, and its mark with it.
         self.shared.configured_at = now;
         let sink = &mut |_: Output<'_>| {};

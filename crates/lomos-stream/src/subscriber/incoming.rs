@@ -55,7 +55,10 @@ impl<'a> Incoming<'a> {
     /// The strictest of `mode`, which is its own stream's, and those of the other streams that it
     /// names. Otherwise a stream that passes would be cover for one that is enforced.
     pub(super) fn strictest_mode(&self, mut mode: Mode, trusts: &Trusts) -> Mode {
-        self.published().other_streams(|other| mode = mode.max(trusts.of(other).mode));
+        mode = mode.max(trusts.mode_of_overlapped(self.stream()));
+        self.published().other_streams(|other| {
+            mode = mode.max(trusts.of(other).mode).max(trusts.mode_of_overlapped(other));
+        });
         mode
     }
 

@@ -74,6 +74,7 @@ impl Intake {
                 }
             }
             (Ok(Frame::Other), None) => arrival.forward(Class::Bulk, context.sink),
+            (Err(error), None) => refuse_unreadable(arrival, Reason::of_unreadable(error), context),
             _ => refuse_unreadable(arrival, Reason::Malformed, context),
         }
     }

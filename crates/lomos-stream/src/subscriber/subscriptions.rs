@@ -87,7 +87,9 @@ impl Subscriptions {
     pub(super) fn open_listed(&mut self, context: &mut Context<'_, '_>) {
         for place in 0.. {
             let Some(stream) = context.shared.trusts.listed.stream(place) else { break };
-            self.open_one_listed(&stream, context);
+            if !context.shared.trusts.of(&stream).is_other_name {
+                self.open_one_listed(&stream, context);
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use alloc::collections::BTreeMap;
 
-use lomos_goose::StreamId;
+use lomos_goose::{Kind, StreamId};
 use lomos_memory::{Arena, List, Pool};
 
 use crate::listing::Listing;
@@ -14,6 +14,7 @@ pub(super) struct StreamTrust {
     pub(super) mode: Mode,
     pub(super) keys: List<VerifyingKey>,
     pub(super) vlan: Option<u16>,
+    pub(super) is_other_name: bool,
 }
 
 impl StreamTrust {
@@ -45,18 +46,36 @@ impl Trusts {
         self.listed.get(stream).unwrap_or(&self.unlisted)
     }
 
+    /// The strictest mode of the listed streams that an unlisted one could stand in for, since one
+    /// of the two is encrypted. Encrypting a forgery, or not encrypting it, would otherwise get it
+    /// past an enforced stream under the right name.
+    pub(super) fn mode_of_overlapped(&self, stream: &StreamId) -> Mode {
+        let can_be_stricter = stream.kind().is_routed() && self.unlisted.mode < self.strictest_mode;
+        if !can_be_stricter || self.is_listed(stream) {
+            return Mode::Pass;
+        }
+        if stream.is_encrypted() {
+            let overlapped = self.listed.entries().iter().filter(|(it, _)| stream.overlaps(it));
+            return overlapped.map(|(_, trust)| trust.mode).fold(Mode::Pass, Mode::max);
+        }
+        let encrypted = [Kind::RoutedGoose, Kind::RoutedSv]
+            .map(|kind| StreamId::encrypted(kind, stream.destination()));
+        let overlapped = encrypted.iter().flatten().filter(|other| stream.overlaps(other));
+        overlapped.map(|other| self.of(other).mode).fold(Mode::Pass, Mode::max)
+    }
+
     pub(super) fn is_listed(&self, stream: &StreamId) -> bool {
         self.listed.get(stream).is_some()
     }
 
     /// Replaces them all with those of a configuration that has been checked.
     pub(super) fn replace(&mut self, listed: BTreeMap<StreamId, Trust>, unlisted: Trust) {
-        let Trust { mode, keys, vlan } = unlisted;
-        self.unlisted = StreamTrust { mode, keys: keys.into(), vlan };
+        let Trust { mode, keys, vlan, is_other_name } = unlisted;
+        self.unlisted = StreamTrust { mode, keys: keys.into(), vlan, is_other_name };
         self.strictest_mode = mode;
         self.listed.clear();
-        for (stream, Trust { mode, keys, vlan }) in listed {
-            self.add(stream, mode, vlan, keys.into_iter());
+        for (stream, Trust { mode, keys, vlan, is_other_name }) in listed {
+            self.add(stream, mode, vlan, is_other_name, keys.into_iter());
         }
     }
 
@@ -66,9 +85,10 @@ impl Trusts {
         stream: StreamId,
         mode: Mode,
         vlan: Option<u16>,
+        is_other_name: bool,
         keys: impl Iterator<Item = VerifyingKey>,
     ) {
-        let mut trust = StreamTrust { mode, keys: self.keys.take(), vlan };
+        let mut trust = StreamTrust { mode, keys: self.keys.take(), vlan, is_other_name };
         trust.keys.reserve_exact(keys.size_hint().0);
         trust.keys.extend(keys);
         self.listed.insert(stream, trust);

@@ -47,6 +47,57 @@ fn a_stream_that_passes_is_no_cover_for_one_that_is_enforced() {
 }
 
 #[test]
+fn every_dialect_of_a_session_is_signed_and_cannot_be_forged() {
+    for mut source in Source::in_dialects() {
+        let mut rig = steady(&mut source);
+        assert_flows(&mut rig, &mut source);
+        assert_refused_in_the_end(&mut rig, &source.forger().event(), Reason::Unsigned);
+    }
+}
+
+#[test]
+fn encrypting_a_forgery_or_not_is_no_way_around_an_enforced_stream() {
+    let plain = Source::new(Kind::RoutedGoose, 1);
+    let encrypted = Source::new(Kind::RoutedSv, 1).speaking(Dialect::Encrypted);
+    for (enforced, mut other) in [(&plain, encrypted.clone()), (&encrypted, plain.clone())] {
+        let mut config = in_mode(Mode::Enforce, enforced);
+        config.unlisted.mode = Mode::Pass;
+        let mut rig = Rig::new(signing(KEY, enforced), config.clone());
+        assert_refused(&mut rig, &other.event(), Reason::Unlisted);
+
+        let elsewhere = other.framed(Framing { unicast: true, ..other.framing }).event();
+        assert_eq!(rig.receive(&elsewhere), elsewhere);
+        config.streams.extend(in_mode(Mode::Pass, &other).streams);
+        reconfigure(&mut rig, config);
+        let listed = other.event();
+        assert_eq!(rig.receive(&listed), listed);
+    }
+}
+
+#[test]
+fn a_tunnelled_payload_is_refused_for_a_reason_of_its_own() {
+    let mut source = Source::new(Kind::RoutedGoose, 1);
+    let mut rig = steady(&mut source);
+    let mut tunnelled = source.event();
+    tunnelled[0][74] = 0x83;
+    assert_refused(&mut rig, &tunnelled, Reason::Unsupported);
+}
+
+#[test]
+fn a_further_name_needs_no_state_of_its_own() {
+    let mut source = Source::new(Kind::Sv, 1);
+    let mut config = trusting(&[KEY], &source);
+    let mut other_name = trusting(&[KEY], &Source::new(Kind::Sv, 2)).streams;
+    other_name.values_mut().for_each(|trust| trust.is_other_name = true);
+    config.streams.extend(other_name);
+    let mut rig = Rig::new(signing(KEY, &source), config);
+    source.also_names = Some(2);
+    rig.settle(std::slice::from_mut(&mut source));
+    assert_flows(&mut rig, &mut source);
+    assert_eq!(rig.subscriber.streams(rig.now).count(), 1);
+}
+
+#[test]
 fn a_malformed_frame_is_treated_as_the_strictest_stream_is() {
     let mut source = goose();
     let cut = [source.event()[0][..60].to_vec()];
