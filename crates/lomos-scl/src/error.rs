@@ -20,10 +20,10 @@ pub enum Error {
     NotXml,
     #[error("line {line}: the root element is <{found}>, not <SCL>")]
     NotScl { line: u32, found: String },
-    #[error("line {line}: malformed XML: {cause}")]
-    Malformed { line: u32, cause: String },
-    #[error("line {line}: the file ends before </SCL>; it was cut short, or a quote is left open")]
-    Truncated { line: u32 },
+    #[error("line {line}: malformed XML at column {column}: {cause}")]
+    Malformed { line: u32, column: usize, cause: String },
+    #[error("line {line}: the file is cut short, or ends by mistake, inside {within}")]
+    Truncated { line: u32, within: String },
     #[error("line {line}: a DOCTYPE can define entities and SCL needs none; remove it")]
     Doctype { line: u32 },
     #[error("line {line}: elements nest deeper than the limit of {MAX_DEPTH}")]

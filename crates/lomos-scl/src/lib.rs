@@ -24,6 +24,7 @@ mod finding;
 mod ip_groups;
 mod key_info;
 mod limits;
+mod malformed;
 mod model;
 mod name;
 mod read;

@@ -201,7 +201,8 @@ impl Group {
     pub fn stream(&self, address: &Address) -> Option<StreamId> {
         let kind = self.stream_kind(address);
         let name = self.stream_name()?;
-        // A routed block has the functional constraint RG, as real relays' gocbRefs show.
+        // A routed block has the functional constraint RG, as real relays' gocbRefs show. Some
+        // stacks keep GO, which provisioning learns from a capture or the site file.
         let name = name.replacen("$GO$", "$RG$", usize::from(kind == Kind::RoutedGoose));
         StreamId::new(kind, address.destination, address.appid, name.as_bytes())
     }

@@ -4,23 +4,23 @@
 //! Whatever the caller does not ask for is passed over, but is still checked for nesting and entities.
 
 use std::borrow::Cow;
-use std::fmt::Display;
 use std::ops::Range;
 
 use foldhash::HashSet;
-use quick_xml::errors::SyntaxError;
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::name::ResolveResult;
 use quick_xml::{NsReader, XmlVersion};
 
 use crate::limits::{MAX_ATTRIBUTES, MAX_DEPTH, MAX_NAME};
+use crate::malformed::{Source, undefined};
 use crate::{Error, Name};
 
 const ODD_SPACE: &str = "a tag holds a no-break space; type a plain space there";
 
 /// A start tag.
 pub(crate) struct Element<'a> {
+    source: Source<'a>,
     tag: BytesStart<'a>,
     depth: usize,
     standard: bool,
@@ -48,27 +48,29 @@ impl Element<'_> {
     /// Some tools write `Name=` for `name=`, so another case counts when the right one is absent.
     pub fn values<const N: usize>(&self, wanted: [&str; N]) -> Result<[Cow<'_, str>; N], Error> {
         let line = self.line;
+        let start = self.span.start;
         let mut values = [const { Cow::Borrowed("") }; N];
         let mut is_exact = [false; N];
         for (count, attribute) in self.tag.attributes().with_checks(false).enumerate() {
             if count == MAX_ATTRIBUTES {
                 return Err(Error::TooManyAttributes { line });
             }
-            let attribute = attribute.map_err(|cause| malformed(line, cause))?;
+            let attribute = attribute
+                .map_err(|error| self.source.in_attribute(start, self.qualified_name(), &error))?;
             let key = attribute.key.into_inner();
             if has_odd_space(key) {
-                return Err(malformed(line, ODD_SPACE));
+                return Err(self.source.malformed(start, ODD_SPACE));
             }
             let exact = wanted.iter().position(|name| *name == key);
             let near = || wanted.iter().position(|name| name.eq_ignore_ascii_case(key));
             let Some(at) = exact.or_else(|| near().filter(|&at| !is_exact[at])) else { continue };
             if std::mem::replace(&mut is_exact[at], exact.is_some()) {
-                return Err(malformed(line, format_args!("{key} is given twice")));
+                return Err(self.source.malformed(start, format_args!("{key} is given twice")));
             }
             values[at] = match attribute.normalized_value(XmlVersion::Implicit1_0) {
                 Ok(Cow::Borrowed(value)) => value.trim().into(),
                 Ok(Cow::Owned(value)) => value.trim().to_owned().into(),
-                Err(cause) => return Err(malformed(line, cause)),
+                Err(error) => return Err(self.source.in_value(start, key, &error)),
             };
             self.check_name(&values[at], key)?;
         }
@@ -89,11 +91,11 @@ impl Element<'_> {
 }
 
 pub(crate) struct Xml<'a> {
-    text: &'a str,
+    source: Source<'a>,
     reader: NsReader<&'a [u8]>,
-    depth: usize,
+    /// Where the name of each open element is, the root's first.
+    open: Vec<Range<usize>>,
     root_namespace: String,
-    newline: u8,
     /// An offset and its line, from which counting goes on.
     counted: (usize, u32),
     names: HashSet<Name>,
@@ -110,16 +112,15 @@ impl<'a> Xml<'a> {
         let mut reader = NsReader::from_str(text);
         reader.config_mut().expand_empty_elements = true;
         let mut xml = Self {
-            text,
+            source: Source { text, newline: if text.contains('\n') { b'\n' } else { b'\r' } },
             reader,
-            depth: 0,
+            open: Vec::new(),
             root_namespace: String::new(),
-            newline: if text.contains('\n') { b'\n' } else { b'\r' },
             counted: (0, 1),
             names: HashSet::default(),
         };
         let Some(root) = xml.next_at(1)? else {
-            return Err(Error::Truncated { line: xml.line_at(text.len()) });
+            return Err(xml.source.cut_short(&[]));
         };
         if root.local_name() != "SCL" {
             let found = root.local_name().chars().take(40).collect();
@@ -135,7 +136,9 @@ impl<'a> Xml<'a> {
     /// Checks that no element follows the root.
     pub fn close(&mut self) -> Result<(), Error> {
         match self.next_at(1)? {
-            Some(extra) => Err(malformed(extra.line, "another element follows </SCL>")),
+            Some(extra) => {
+                Err(self.source.malformed(extra.span.start, "another element follows </SCL>"))
+            }
             None => Ok(()),
         }
     }
@@ -161,7 +164,7 @@ impl<'a> Xml<'a> {
 
     /// Reads to the end of `element` and returns the offset after it.
     pub fn end_of(&mut self, element: &Element<'_>) -> Result<usize, Error> {
-        while self.depth >= element.depth {
+        while self.open.len() >= element.depth {
             self.event()?;
         }
         Ok(self.offset())
@@ -169,16 +172,16 @@ impl<'a> Xml<'a> {
 
     /// Whether `element` is written `<Name/>`.
     pub fn is_self_closing(&self, element: &Element<'_>) -> bool {
-        self.text.get(element.span.clone()).is_some_and(|tag| tag.ends_with("/>"))
+        self.source.text.get(element.span.clone()).is_some_and(|tag| tag.ends_with("/>"))
     }
 
     /// The text directly inside `element`, trimmed.
     pub fn text(&mut self, element: &Element<'_>) -> Result<String, Error> {
         let mut text = String::new();
-        while self.depth >= element.depth {
+        while self.open.len() >= element.depth {
             let event = self.event()?;
             match event {
-                _ if self.depth != element.depth => {}
+                _ if self.open.len() != element.depth => {}
                 Event::Text(part) => text.push_str(&part),
                 Event::CData(part) => text.push_str(&part),
                 Event::GeneralRef(reference) => text.extend(resolve(&reference)),
@@ -214,10 +217,10 @@ impl<'a> Xml<'a> {
     }
 
     fn next_at(&mut self, depth: usize) -> Result<Option<Element<'a>>, Error> {
-        while self.depth + 1 >= depth {
+        while self.open.len() + 1 >= depth {
             let start = self.offset();
             match self.event()? {
-                Event::Start(tag) if self.depth == depth => {
+                Event::Start(tag) if self.open.len() == depth => {
                     let standard = match self.reader.resolver().resolve_element(tag.name()).0 {
                         ResolveResult::Bound(uri) => uri.0 == self.root_namespace,
                         ResolveResult::Unbound => true,
@@ -225,7 +228,8 @@ impl<'a> Xml<'a> {
                     };
                     let line = self.line_at(start);
                     let span = start..self.offset();
-                    return Ok(Some(Element { tag, depth, standard, line, span }));
+                    let source = self.source;
+                    return Ok(Some(Element { source, tag, depth, standard, line, span }));
                 }
                 Event::Eof => break,
                 _ => {}
@@ -236,30 +240,24 @@ impl<'a> Xml<'a> {
 
     fn event(&mut self) -> Result<Event<'a>, Error> {
         let start = self.offset();
-        let event = match self.reader.read_event() {
-            Ok(event) => event,
-            Err(quick_xml::Error::Syntax(cause)) if cause != SyntaxError::InvalidBangMarkup => {
-                return Err(Error::Truncated { line: self.line_at(start) });
-            }
-            Err(cause) => return Err(malformed(self.line_at(start), cause)),
-        };
+        let event = self.reader.read_event();
+        let event = event.map_err(|error| self.source.in_markup(start, error, &self.open))?;
         match &event {
-            Event::Start(_) if self.depth == MAX_DEPTH => {
+            Event::Start(_) if self.open.len() == MAX_DEPTH => {
                 return Err(Error::TooDeep { line: self.line_at(start) });
             }
             Event::Start(tag) if has_odd_space(tag.name().into_inner()) => {
-                return Err(malformed(self.line_at(start), ODD_SPACE));
+                return Err(self.source.malformed(start, ODD_SPACE));
             }
-            Event::Start(_) => self.depth += 1,
-            Event::End(_) => self.depth = self.depth.saturating_sub(1),
+            Event::Start(tag) => {
+                self.open.push(start + 1..start + 1 + tag.name().into_inner().len())
+            }
+            Event::End(_) => _ = self.open.pop(),
             Event::DocType(_) => return Err(Error::Doctype { line: self.line_at(start) }),
             Event::GeneralRef(reference) if resolve(reference).is_none() => {
-                let cause = format!("the entity &{}; is not defined", &**reference);
-                return Err(malformed(self.line_at(start), cause));
+                return Err(self.source.malformed(start, undefined(reference)));
             }
-            Event::Eof if self.depth > 0 => {
-                return Err(Error::Truncated { line: self.line_at(start) });
-            }
+            Event::Eof if !self.open.is_empty() => return Err(self.source.cut_short(&self.open)),
             _ => {}
         }
         Ok(event)
@@ -271,8 +269,8 @@ impl<'a> Xml<'a> {
 
     fn line_at(&mut self, offset: usize) -> u32 {
         let (from, line) = self.counted;
-        if let Some(passed) = self.text.as_bytes().get(from..offset) {
-            let breaks = passed.iter().filter(|&&byte| byte == self.newline).count();
+        if let Some(passed) = self.source.text.as_bytes().get(from..offset) {
+            let breaks = passed.iter().filter(|&&byte| byte == self.source.newline).count();
             self.counted = (offset, line + breaks as u32);
         }
         self.counted.1
@@ -286,9 +284,4 @@ fn has_odd_space(name: &str) -> bool {
 
 fn resolve(reference: &BytesRef<'_>) -> Option<char> {
     reference.resolve_char_ref().ok()?.or_else(|| resolve_xml_entity(reference)?.chars().next())
-}
-
-/// The parser quotes the input, which may be of any length.
-fn malformed(line: u32, cause: impl Display) -> Error {
-    Error::Malformed { line, cause: cause.to_string().chars().take(200).collect() }
 }

@@ -140,3 +140,38 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn every_error_in_the_xml_names_its_cause_and_place() {
+    for (body, place, cause) in [
+        (
+            "<Private>\n<Header/>",
+            "line 4",
+            "<Private>, opened on line 2, is not closed before </SCL>",
+        ),
+        ("<IED></Ied>", "column 6", "</Ied> has no start tag, and does not close <IED>, opened on"),
+        ("</SCL>", "line 3", "</SCL> has no start tag"),
+        (
+            "<IED\n name=P1/>",
+            "line 3: malformed XML at column 7",
+            "<IED> has a value that is not in",
+        ),
+        ("<IED name/>", "line 2", "<IED> has a word with no ="),
+        ("<IED name='R & D'/>", "line 2", "in the value of name, an & starts no entity"),
+        (
+            "<IED name='&nbsp;'/>",
+            "line 2",
+            "in the value of name, the entity &nbsp; is not defined",
+        ),
+        ("<IED name='&#xZ;'/>", "line 2", "in the value of name, invalid digit"),
+        ("<Text>é & D</Text>", "line 2: malformed XML at column 9", "an & starts no entity"),
+        ("<IED name='P1/>", "line 2", "a quote is left open, from column 1"),
+        ("<!-- old", "line 2", "a comment that lacks its -->"),
+        ("<!old>", "line 2", "<! starts neither a comment"),
+        ("<a xmlns:xml='b'/>", "line 2", "prefix 'xml'"),
+    ] {
+        let error = refusal(&format!("<SCL>\n{body}\n</SCL>"));
+        assert!(error.contains(place) && error.contains(cause), "{body}: {error}");
+    }
+    assert!(refusal("<SCL>\n<IED>\n\n").contains("inside <IED>, opened on line 2"));
+}
