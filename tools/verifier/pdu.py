@@ -30,12 +30,18 @@ class Element:
 
 
 def element_at(data: bytes, at: int) -> Element:
+    element = stated_element_at(data, at)
+    require(element.end <= len(data))
+    return element
+
+
+def stated_element_at(data: bytes, at: int) -> Element:
+    """An element as its length has it, which may go past the data."""
     tag, length, start = number_at(data, at, 1), number_at(data, at + 1, 1), at + 2
     require(tag & 0x1F != 0x1F and length != 0x80)
     if length > 0x80:
         size = length - 0x80
         length, start = number_at(data, start, size), start + size
-    require(start + length <= len(data))
     return Element(tag, start, start + length)
 
 

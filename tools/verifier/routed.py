@@ -4,7 +4,7 @@ import binascii
 from dataclasses import dataclass, field, replace
 
 from ethernet import HSR_TAG, Headers
-from pdu import GOOSE, SV, Message, element_at, names
+from pdu import GOOSE, SV, Message, names, stated_element_at
 from records import stream_id
 from wire import Reader, RefusedError, number_at, require
 
@@ -12,6 +12,7 @@ IPV4, IPV6 = 0x0800, 0x86DD
 UDP, IPV6_FRAGMENT, AUTHENTICATION = 17, 44, 51
 IPV6_HEADERS = (0, 43, IPV6_FRAGMENT, AUTHENTICATION, 60, 135, 139, 140, 253, 254)
 ELEMENTS = {0x81: (3, GOOSE), 0x82: (4, SV)}
+ENCRYPTED_KINDS = {0xA1: 3, 0xA2: 4}
 
 
 @dataclass(frozen=True)
@@ -131,15 +132,60 @@ def synchrophasor_stream(address: bytes, data: bytes) -> bytes:
 def session_stream(address: bytes, data: bytes) -> bytes:
     version = number_at(data, 14)
     require(version in (1, 2))
-    at = (28 if version == 1 else 27 + number_at(data, 26, 1)) + 4
-    streams = []
-    while at < len(data) and data[at] in ELEMENTS:
-        (kind, tag), pdu = ELEMENTS[data[at]], element_at(data, at + 6)
-        require(pdu.tag == tag and abs(number_at(data, at + 4) - (pdu.end - at - 6)) <= 6)
-        streams.append(stream_id(kind, address, data[at + 2 : at + 4], names(data, pdu)[0]))
-        at = pdu.end
-    require(streams and len(data) - at <= 34 and data[at : at + 1] in (b"", b"\x85"))
-    return streams[0]
+    cipher = number_at(data, 22 if version == 1 else 26, 1)
+    start = (28 if version == 1 else 27 + cipher) + 4
+    try:
+        return plain_stream(address, data, start, start + number_at(data, start - 4, 4))
+    except RefusedError:
+        if not cipher or len(data) <= start + 6:
+            raise
+    require(data[2] in ENCRYPTED_KINDS, "unsupported")
+    return stream_id(ENCRYPTED_KINDS[data[2]], address, bytes(2), b"(encrypted)")
+
+
+def plain_stream(address: bytes, data: bytes, start: int, payload_end: int) -> bytes:
+    first, end, stated_end = payload_element(address, data, start)
+    while not is_tagged_mac(data[end:]):
+        try:
+            _, end, stated_end = payload_element(address, data, end)
+        except RefusedError:
+            if is_trailer(data, end, payload_end if stated_end >= end else len(data)):
+                break
+            raise
+    return first
+
+
+def payload_element(address: bytes, data: bytes, at: int) -> tuple[bytes, int, int]:
+    """An element's first stream, where its PDU ends, and where its length says that it does."""
+    require(number_at(data, at, 1) not in (0x83, 0x84), "unsupported")
+    require(data[at] in ELEMENTS)
+    (kind, tag), stated_end = ELEMENTS[data[at]], at + 6 + number_at(data, at + 4)
+    pdu = stated_element_at(data, at + 6)
+    require(pdu.tag == tag)
+    try:
+        require(pdu.end <= len(data) and abs(stated_end - pdu.end) <= 6)
+        name = names(data, pdu)[0]
+    except RefusedError:
+        is_overstated = tag == SV and pdu.start <= stated_end < pdu.end <= stated_end + 8
+        require(is_overstated and stated_end <= len(data) and is_tagged_mac(data[stated_end:]))
+        pdu = replace(pdu, end=stated_end)
+        name = names(data, pdu)[0]
+    return stream_id(kind, address, data[at + 2 : at + 4], name), pdu.end, stated_end
+
+
+def is_tagged_mac(data: bytes) -> bool:
+    return len(data) <= 34 and data[:1] in (b"", b"\x85")
+
+
+def is_trailer(data: bytes, at: int, earliest_bare_mac: int) -> bool:
+    """Whether a MAC with no tag, or padding and any MAC, starts at `at`."""
+
+    def is_bare_mac(start: int) -> bool:
+        return start >= earliest_bare_mac and len(data) - start in (8, 10, 16, 32)
+
+    mac = at + 2 + int.from_bytes(data[at + 1 : at + 2])
+    is_padded = data[at] == 0xAF and mac <= len(data) and not {GOOSE, SV} & set(data[at:mac])
+    return is_bare_mac(at) or (is_padded and (is_tagged_mac(data[mac:]) or is_bare_mac(mac)))
 
 
 def read_message(packet: Packet, protected_ports: set[int]) -> Message | None:

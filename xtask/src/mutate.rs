@@ -74,15 +74,15 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// The test programs: the simulator's, and those of the crates that have rules.
-const PROGRAMS: [&str; 8] =
-    ["sim", "lomos_stream", "lomos_core", "core", "trust", "config", "gdoi", "lomos_gdoi"];
+const PROGRAMS: [&str; 9] =
+    ["sim", "lomos_stream", "lomos_core", "core", "trust", "config", "gdoi", "lomos_gdoi", "goose"];
 
 fn build_tests(copy: &Path) -> Result<Vec<String>> {
     let mut cargo = shell::cargo();
     cargo.current_dir(copy).env("RUSTFLAGS", "--cap-lints=allow").stderr(Stdio::inherit());
     cargo.args(["test", "--no-run", "-p", "lomos-sim", "-p", "lomos-stream", "-p", "lomos-core"]);
     cargo.args(["-p", "lomos-trust", "-p", "lomos-config", "--test", "trust", "--test", "config"]);
-    cargo.args(["-p", "lomos-gdoi", "--test", "gdoi"]);
+    cargo.args(["-p", "lomos-gdoi", "--test", "gdoi", "-p", "lomos-goose", "--test", "goose"]);
     cargo.args(["--test", "sim", "--test", "core", "--lib", "--target-dir", "target"]);
     let built = cargo.args(["--message-format", "json-render-diagnostics"]).output()?;
     ensure!(built.status.success(), "the mutated crates do not build");

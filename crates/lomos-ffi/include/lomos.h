@@ -106,7 +106,8 @@ typedef struct {
     lomos_address destination;
     // The APPID, or a PMU's IDCODE.
     uint16_t appid;
-    // The gocbRef or svID, of up to 160 bytes. It is empty for a PMU.
+    // The gocbRef or svID, of up to 160 bytes. It is empty for a PMU. Encrypted R-GOOSE or
+    // R-SV has the name "(encrypted)", with APPID 0.
     const char *name;
     // Not 0 if its frames have an 802.1Q tag. Setups and challenges that go before its first frame
     // then have one too.
@@ -361,6 +362,9 @@ typedef struct {
 
 // It waited in this box behind more traffic than the box can handle.
 #define LOMOS_REASON_SHED 20
+
+// It is a tunnelled or management payload, which has no stream to sign.
+#define LOMOS_REASON_UNSUPPORTED 21
 
 // Later than any time.
 #define LOMOS_NEVER 9223372036854775807
