@@ -26,6 +26,7 @@
 
 pub mod commented;
 mod error;
+mod mirror;
 mod order;
 mod pcap;
 mod pcapng;
@@ -36,8 +37,9 @@ mod source;
 mod writer;
 
 pub use error::Error;
+pub use mirror::{Mirrored, Mirrors};
 pub use reader::Reader;
-pub use record::{Block, LinkType, Packet, Record};
+pub use record::{Block, LinkType, Packet, Record, without_fcs};
 pub use recorder::Recorder;
 pub use writer::Writer;
 

@@ -5,6 +5,9 @@ use std::fmt;
 
 use crate::order::Order;
 use crate::pcapng::{COMMENT, packet_options};
+use crate::writer;
+
+const FCS_LEN: usize = 4;
 
 /// One record of a capture.
 #[derive(Clone, Debug)]
@@ -72,13 +75,13 @@ pub(crate) enum Layout {
 }
 
 impl Packet<'_> {
-    /// The frame as far as it was captured, without a declared frame check sequence.
+    /// The frame as far as it was captured, without its frame check sequence.
     #[inline]
     pub fn frame(&self) -> &[u8] {
         &self.raw[self.shape.start..][..self.shape.captured.min(self.wire_len())]
     }
 
-    /// The frame's length on the wire, without a declared frame check sequence.
+    /// The frame's length on the wire, without its frame check sequence.
     #[inline]
     pub fn wire_len(&self) -> usize {
         self.shape.original.max(self.shape.captured).saturating_sub(self.shape.fcs)
@@ -121,10 +124,40 @@ impl Packet<'_> {
         options.find(|option| option.code == COMMENT).map(|option| option.value)
     }
 
+    /// The same packet with its last four bytes as a frame check sequence, if they are a right one
+    /// that the file does not declare. A [`Writer`](crate::Writer) then keeps it right.
+    #[inline]
+    pub fn with_undeclared_fcs(&self) -> Option<Packet<'_>> {
+        let is_whole = self.link_type() == LinkType::ETHERNET && !self.is_snapped();
+        without_fcs(Some(self.frame()).filter(|_| is_whole && self.shape.fcs == 0)?)?;
+        let shape = Shape { fcs: FCS_LEN, ..self.shape };
+        Some(Packet { raw: Cow::Borrowed(&self.raw), number: self.number, shape })
+    }
+
+    /// Whether a frame check sequence follows [`frame`](Self::frame).
+    pub fn has_fcs(&self) -> bool {
+        self.shape.fcs > 0
+    }
+
+    /// A packet with this one's number, timestamp, interface and options, and another frame.
+    pub fn holding(&self, frame: &[u8]) -> Packet<'static> {
+        let len = frame.len() + self.shape.fcs;
+        let shape = Shape { captured: len, original: len, ..self.shape };
+        Packet { raw: Cow::Owned(writer::record(self, frame)), number: self.number, shape }
+    }
+
     /// A copy that outlives the reader's buffer.
     pub fn detach(&self) -> Packet<'static> {
         Packet { raw: Cow::Owned(self.raw.to_vec()), number: self.number, shape: self.shape }
     }
+}
+
+/// An Ethernet frame without its last four bytes, if they are its frame check sequence.
+#[inline]
+pub fn without_fcs(bytes: &[u8]) -> Option<&[u8]> {
+    let (frame, fcs) = bytes.split_last_chunk::<FCS_LEN>()?;
+    // Four zeros are the check sequence of nothing.
+    (!frame.is_empty() && crc32fast::hash(frame) == u32::from_le_bytes(*fcs)).then_some(frame)
 }
 
 /// A `LINKTYPE_` value of tcpdump.org.

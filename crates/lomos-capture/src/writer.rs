@@ -1,5 +1,6 @@
 //! Writes a capture in the format of the records that it is given.
 
+use std::convert::Infallible;
 use std::io::{self, BufWriter, Write};
 
 use flate2::Compression;
@@ -61,7 +62,7 @@ impl<W: Write> Writer<W> {
 
     /// Writes `frame` in place of the packet's, with its timestamp, interface and options.
     ///
-    /// A declared frame check sequence is computed anew; one that was wrong stays wrong.
+    /// A frame check sequence is computed anew; one that was wrong stays wrong.
     pub fn replace(&mut self, packet: &Packet<'_>, frame: &[u8]) -> io::Result<()> {
         if frame == packet.frame() {
             return self.copy_packet(packet);
@@ -111,33 +112,7 @@ impl<W: Write> Writer<W> {
         keep: fn(u16) -> bool,
     ) -> io::Result<()> {
         self.check_section(packet)?;
-        let raw = &*packet.raw;
-        let shape = &packet.shape;
-        let mut fcs = [0; 32];
-        if shape.fcs > 0 {
-            fcs[..4].copy_from_slice(&(crc32fast::hash(frame) ^ fcs_error).to_le_bytes());
-        }
-        let fcs = &fcs[..shape.fcs];
-        let size = frame.len() + fcs.len();
-        let padding = &[0; 3][..size.next_multiple_of(4) - size];
-        let word = |value: usize| shape.order.bytes(value as u32);
-        let len = &word(size);
-        match shape.layout {
-            Layout::Pcap => self.put(&[&raw[..8], len, len, &raw[16..shape.start], frame, fcs]),
-            Layout::Simple => {
-                let total = &word(16 + size + padding.len());
-                self.put(&[&word(SIMPLE_PACKET as usize), total, len, frame, fcs, padding, total])
-            }
-            Layout::Enhanced => {
-                let options = || packet_options(shape, raw).filter(|option| keep(option.code));
-                let kept: usize = options().map(|option| option.raw.len()).sum();
-                let end: &[u8] = if kept == 0 { &[] } else { &[0; 4] };
-                let total = &word(32 + size + padding.len() + kept + end.len());
-                self.put(&[&raw[..4], total, &raw[8..20], len, len, frame, fcs, padding])?;
-                options().try_for_each(|option| self.put(&[option.raw]))?;
-                self.put(&[end, total])
-            }
-        }
+        encode(packet, frame, fcs_error, keep, |parts| self.put(parts))
     }
 
     /// Interface numbers and byte order hold within a section only.
@@ -153,6 +128,60 @@ impl<W: Write> Writer<W> {
         match &mut self.out {
             Out::Plain(out) => parts.iter().try_for_each(|part| out.write_all(part)),
             Out::Gzip(out) => parts.iter().try_for_each(|part| out.write_all(part)),
+        }
+    }
+}
+
+/// The record of `packet` with another frame in it.
+pub(crate) fn record(packet: &Packet<'_>, frame: &[u8]) -> Vec<u8> {
+    let mut raw = Vec::new();
+    let Ok(()) = encode::<Infallible>(
+        packet,
+        frame,
+        0,
+        |code| code != PACKET_HASH,
+        |parts| {
+            parts.iter().for_each(|part| raw.extend_from_slice(part));
+            Ok(())
+        },
+    );
+    raw
+}
+
+/// Gives `put` the parts of a record like `packet` that holds `frame`, and the options to `keep`.
+#[inline]
+fn encode<E>(
+    packet: &Packet<'_>,
+    frame: &[u8],
+    fcs_error: u32,
+    keep: fn(u16) -> bool,
+    mut put: impl FnMut(&[&[u8]]) -> Result<(), E>,
+) -> Result<(), E> {
+    let raw = &*packet.raw;
+    let shape = &packet.shape;
+    let mut fcs = [0; 32];
+    if shape.fcs > 0 {
+        fcs[..4].copy_from_slice(&(crc32fast::hash(frame) ^ fcs_error).to_le_bytes());
+    }
+    let fcs = &fcs[..shape.fcs];
+    let size = frame.len() + fcs.len();
+    let padding = &[0; 3][..size.next_multiple_of(4) - size];
+    let word = |value: usize| shape.order.bytes(value as u32);
+    let len = &word(size);
+    match shape.layout {
+        Layout::Pcap => put(&[&raw[..8], len, len, &raw[16..shape.start], frame, fcs]),
+        Layout::Simple => {
+            let total = &word(16 + size + padding.len());
+            put(&[&word(SIMPLE_PACKET as usize), total, len, frame, fcs, padding, total])
+        }
+        Layout::Enhanced => {
+            let options = || packet_options(shape, raw).filter(|option| keep(option.code));
+            let kept: usize = options().map(|option| option.raw.len()).sum();
+            let end: &[u8] = if kept == 0 { &[] } else { &[0; 4] };
+            let total = &word(32 + size + padding.len() + kept + end.len());
+            put(&[&raw[..4], total, &raw[8..20], len, len, frame, fcs, padding])?;
+            options().try_for_each(|option| put(&[option.raw]))?;
+            put(&[end, total])
         }
     }
 }

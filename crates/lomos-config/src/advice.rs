@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use lomos_goose::StreamId;
+use lomos_stream::limits::MAX_STREAMS;
 
 use crate::finding::Findings;
 use crate::streams::Places;
@@ -24,6 +25,8 @@ pub(crate) fn give(config: &Config, places: &Places, findings: &Findings) {
     }
     labels(published.chain(subscribed), findings);
     shared_addresses(config, places, findings);
+    shared_with_encrypted(config, places, findings);
+    other_names(config, places, findings);
     lax_default(config, places, findings);
     load(config, places, findings);
 }
@@ -59,31 +62,95 @@ fn labels<'a>(streams: impl Iterator<Item = (&'a Stream, &'a usize)>, findings: 
 /// A relay that picks its frames by address and APPID alone is only as safe as the weakest stream
 /// that has them.
 fn shared_addresses(config: &Config, places: &Places, findings: &Findings) {
-    let signers = |entry: &Subscribed| {
-        let keys = entry.keys.iter().map(|key| key.id.to_string());
-        let names = entry.signers.iter().map(|name| name.to_ascii_lowercase());
-        keys.chain(names).collect::<BTreeSet<_>>()
-    };
     let mut first = HashMap::new();
     for (entry, &at) in config.subscribe.iter().zip(&places.subscribe) {
         let id = entry.stream.id;
         let address = (id.kind(), id.destination(), id.appid());
-        let (mode, keys, earlier) =
-            first.entry(address).or_insert_with(|| (entry.mode, signers(entry), at));
-        let difference = match (*mode != entry.mode, *keys != signers(entry)) {
-            (false, false) => continue,
-            (true, false) => "mode",
-            (false, true) => "signer",
-            (true, true) => "signer and mode",
-        };
+        let (other, earlier) = *first.entry(address).or_insert((entry, at));
+        // An encrypted stream has no APPID to share.
+        let is_readable = !id.is_encrypted() && !other.stream.id.is_encrypted();
+        let Some(difference) = difference(entry, other).filter(|_| is_readable) else { continue };
         let message = format!(
             "this stream shares {} and APPID 0x{:04X} with the one at line {} but differs in \
              {difference}; a device that does not check the name takes one for the other",
             id.destination(),
             id.appid(),
-            findings.line(*earlier),
+            findings.line(earlier),
         );
         findings.warn(at, message);
+    }
+}
+
+/// The bridge cannot see which streams an encrypted session holds, so its key speaks for all that a
+/// device decrypts at its address.
+fn shared_with_encrypted(config: &Config, places: &Places, findings: &Findings) {
+    let entries = || config.subscribe.iter().zip(places.subscribe.iter().copied());
+    let mut encrypted: HashMap<_, Vec<_>> = HashMap::new();
+    for (entry, at) in entries().filter(|(entry, _)| entry.stream.id.is_encrypted()) {
+        encrypted.entry(entry.stream.id.destination()).or_default().push((entry, at));
+    }
+    for (entry, at) in entries() {
+        let id = entry.stream.id;
+        let others = encrypted.get(&id.destination()).into_iter().flatten();
+        // An address has an encrypted stream of each kind at most. More are errors already.
+        for &(other, other_at) in others.take(2).filter(|(it, _)| it.stream.id.overlaps(&id)) {
+            let is_reported_there = id.is_encrypted() && at < other_at;
+            if let Some(difference) = difference(entry, other).filter(|_| !is_reported_there) {
+                let message = format!(
+                    "this stream shares {} with the encrypted one at line {} but differs in \
+                     {difference}; that one's key speaks for whatever a device decrypts there, so \
+                     give each signer its own address",
+                    id.destination(),
+                    findings.line(other_at),
+                );
+                findings.warn(at, message);
+            }
+        }
+        if id.is_encrypted() && entry.signers.len() > 1 {
+            let message = "this encrypted stream has several signers, and each speaks for whatever \
+                           a device decrypts at its address";
+            findings.warn(at, message);
+        }
+    }
+}
+
+/// What makes one entry weaker than the other, if anything may.
+fn difference(one: &Subscribed, other: &Subscribed) -> Option<&'static str> {
+    let signers = |entry: &Subscribed| {
+        let keys = entry.keys.iter().map(|key| key.id.to_string());
+        let names = entry.signers.iter().map(|name| name.to_ascii_lowercase());
+        keys.chain(names).collect::<BTreeSet<_>>()
+    };
+    if std::ptr::eq(one, other) {
+        return None;
+    }
+    match (one.mode != other.mode, signers(one) != signers(other)) {
+        (false, false) => None,
+        (true, false) => Some("mode"),
+        (false, true) => Some("signer"),
+        (true, true) => Some("signer and mode"),
+    }
+}
+
+/// A name is trusted in one way only: as its own entry says, or else as the first that has it.
+fn other_names(config: &Config, places: &Places, findings: &Findings) {
+    let entries = || config.subscribe.iter().zip(places.subscribe.iter().copied());
+    let mut owners: HashMap<_, _> = entries().map(|it| (it.0.stream.id, it)).collect();
+    for (entry, at) in entries() {
+        for name in &entry.stream.other_names {
+            let (owner, owner_at) = *owners.entry(*name).or_insert((entry, at));
+            if let Some(difference) = difference(entry, owner) {
+                let line = findings.line(owner_at);
+                let message = format!(
+                    "{name} is also at line {line}, which differs in {difference} and holds for it"
+                );
+                findings.warn(at, message);
+            }
+        }
+        if owners.len() > MAX_STREAMS {
+            let limit = format!("a bridge takes at most {MAX_STREAMS} streams and other names");
+            return findings.error(at, limit);
+        }
     }
 }
 

@@ -197,8 +197,9 @@ pub(crate) fn of_streams(config: &Config) -> BTreeMap<Entry, Values> {
 }
 
 fn of_stream(stream: &Stream) -> Values {
-    let Stream { id: _, label, vlan, priority, rate, frame_size, is_idle } = stream;
+    let Stream { id: _, other_names, label, vlan, priority, rate, frame_size, is_idle } = stream;
     vec![
+        ("other-names", optional((!other_names.is_empty()).then(|| stream.other_names_to_toml()))),
         ("label", optional(label.as_ref())),
         ("vlan", optional(*vlan)),
         ("priority", optional(*priority)),

@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter, Write};
 use std::path::PathBuf;
 
-use lomos_goose::Kind;
+use lomos_goose::{Kind, StreamId};
 
 use crate::{Construction, Mode, Ports, Published, Settings, Stream, Subscribed, VERSION};
 
@@ -126,22 +126,47 @@ impl Stream {
     pub fn to_toml(&self) -> impl fmt::Display {
         fmt::from_fn(|f| write_stream(f, self))
     }
+
+    /// The value of `other-names`: each name alone, or in a table if more than the name differs.
+    pub(crate) fn other_names_to_toml(&self) -> String {
+        let each = self.other_names.iter().map(|other| {
+            let differs_in_name =
+                (other.kind(), other.appid()) == (self.id.kind(), self.id.appid());
+            match str::from_utf8(other.name()) {
+                Ok(name) if differs_in_name => quoted(name).to_string(),
+                _ => format!("{{ {} }}", identity_lines(other).join(", ")),
+            }
+        });
+        format!("[{}]", Vec::from_iter(each).join(", "))
+    }
+}
+
+fn identity_lines(id: &StreamId) -> Vec<String> {
+    let mut lines = vec![
+        format!("kind = \"{}\"", id.kind()),
+        format!("destination = \"{}\"", id.destination()),
+    ];
+    if id.kind() == Kind::Synchrophasor {
+        lines.push(format!("idcode = {}", id.appid()));
+    } else if id.is_encrypted() {
+        lines.push("encrypted = true".into());
+    } else {
+        lines.push(format!("appid = 0x{:04X}", id.appid()));
+        lines.push(match str::from_utf8(id.name()) {
+            Ok(name) => format!("name = {}", quoted(name)),
+            Err(_) => format!("name = {:?}", id.name()),
+        });
+    }
+    lines
 }
 
 fn write_stream(f: &mut Formatter<'_>, stream: &Stream) -> fmt::Result {
-    let id = &stream.id;
     if let Some(label) = &stream.label {
         writeln!(f, "label = {}", quoted(label))?;
     }
-    writeln!(f, "kind = \"{}\"\ndestination = \"{}\"", id.kind(), id.destination())?;
-    if id.kind() == Kind::Synchrophasor {
-        writeln!(f, "idcode = {}", id.appid())?;
-    } else {
-        writeln!(f, "appid = 0x{:04X}", id.appid())?;
-        match str::from_utf8(id.name()) {
-            Ok(name) => writeln!(f, "name = {}", quoted(name))?,
-            Err(_) => writeln!(f, "name = {:?}", id.name())?,
-        }
+    writeln!(f, "{}", identity_lines(&stream.id).join("\n"))?;
+    if !stream.other_names.is_empty() {
+        writeln!(f, "other-names = {}", stream.other_names_to_toml())?;
     }
     let numbers = [
         ("vlan", stream.vlan.map(f64::from)),

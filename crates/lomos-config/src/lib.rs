@@ -13,6 +13,7 @@ mod estimate;
 pub mod facts;
 mod finding;
 pub mod gdoi;
+mod identity;
 mod keys;
 pub mod limits;
 mod load;
@@ -44,5 +45,7 @@ pub use settings::shed_after;
 pub const VERSION: u64 = 1;
 /// Where the bridge listens for `lomos status` unless told otherwise.
 pub const DEFAULT_CONTROL_SOCKET: &str = "/run/lomos/control.sock";
+/// The most `other-names` of one stream.
+pub const MAX_OTHER_NAMES: usize = 64;
 /// The largest file, in bytes.
 pub const MAX_FILE: u64 = 8 << 20;

@@ -122,6 +122,8 @@ impl Ports {
 pub struct Stream {
     /// Its identity.
     pub id: StreamId,
+    /// The further streams that its messages name, such as a second svID.
+    pub other_names: Vec<StreamId>,
     /// A name for people and metrics. No two streams in a file share one.
     pub label: Option<String>,
     /// The VLAN for its records, until a frame of the stream shows one.
@@ -140,6 +142,7 @@ impl From<StreamId> for Stream {
     fn from(id: StreamId) -> Self {
         Self {
             id,
+            other_names: Vec::new(),
             label: None,
             vlan: None,
             priority: None,

@@ -1,20 +1,17 @@
 //! The `[[publish]]` and `[[subscribe]]` entries.
 
 use std::collections::BTreeSet;
-use std::net::IpAddr;
 
-use lomos_goose::{Destination, Kind, StreamId};
 use lomos_stream::limits::MAX_STREAMS;
-use toml::de::DeValue;
 
+use crate::identity::{IDENTITY, OtherName, identity};
 use crate::keys::Files;
 use crate::settings::TOP;
 use crate::table::{Table, Value};
-use crate::{Config, Construction, Mode, Placement, Published, Stream, Subscribed, units};
+use crate::{Config, Construction, Mode, Placement, Published, Stream, Subscribed};
 
-pub(crate) const IDENTITY: &[&str] = &["kind", "destination", "appid", "idcode", "name"];
 pub(crate) const COMMON: &[&str] =
-    &["label", "vlan", "priority", "rate", "frame-size", "idle", "construction"];
+    &["label", "vlan", "priority", "rate", "frame-size", "idle", "construction", "other-names"];
 
 /// The longest DNS name.
 const MAX_SIGNER: usize = 253;
@@ -138,6 +135,7 @@ fn stream(table: &Table<'_>) -> Option<Stream> {
 /// What an entry says of a [`Stream`] beyond its identity.
 #[derive(Debug)]
 pub(crate) struct Traits {
+    other_names: Vec<OtherName>,
     label: Option<String>,
     vlan: Option<u16>,
     priority: Option<u8>,
@@ -153,6 +151,7 @@ impl Traits {
             rate.ok_or_else(|| "write frames a second, above 0 and up to 100000".to_owned())
         };
         Self {
+            other_names: OtherName::read_all(table),
             label: table.get("label").and_then(label),
             vlan: table.integer("vlan", 0..=4094),
             priority: table.integer("priority", 0..=7),
@@ -163,6 +162,9 @@ impl Traits {
     }
 
     pub fn apply(&self, stream: &mut Stream) {
+        stream.other_names.extend(self.other_names.iter().filter_map(|it| it.beside(&stream.id)));
+        stream.other_names.sort_unstable();
+        stream.other_names.dedup();
         stream.label = self.label.clone().or(stream.label.take());
         stream.vlan = self.vlan.or(stream.vlan);
         stream.priority = self.priority.or(stream.priority);
@@ -178,77 +180,4 @@ fn label(value: Value<'_>) -> Option<String> {
         return value.refuse("write 1 to 200 bytes of text on one line");
     }
     Some(label.to_owned())
-}
-
-pub(crate) fn identity(table: &Table<'_>) -> Option<StreamId> {
-    let kind = table.require("kind", "\"goose\"")?.word(Kind::ALL, Kind::name)?;
-    let destination = if kind.is_routed() {
-        let ip = |text: &str| {
-            let address = text.trim_matches(['[', ']']).parse::<IpAddr>();
-            address.map_err(|_| format!("{kind} is sent to an IP address, such as \"239.0.0.1\""))
-        };
-        table.require("destination", "\"239.0.0.1\"").and_then(|v| v.parse(ip)).map(Destination::Ip)
-    } else {
-        let value = table.require("destination", "\"01-0C-CD-01-00-01\"");
-        value.and_then(|value| value.parse(units::mac)).map(Destination::Mac)
-    };
-    if kind == Kind::Synchrophasor {
-        if let Some(value) = table.get("name").filter(|value| value.value.as_str() != Some("")) {
-            value
-                .refuse::<()>("a synchrophasor stream has no name; call it something with `label`");
-        }
-        let idcode = match (table.get("appid"), table.get("idcode")) {
-            (Some(appid), Some(_)) => appid.refuse("give `idcode` alone"),
-            (appid, _) => appid.or_else(|| table.require("idcode", "7")),
-        };
-        let idcode = idcode?.integer(0..=u16::MAX)?;
-        return StreamId::new(kind, destination?, idcode, b"");
-    }
-    if let Some(value) = table.get("idcode") {
-        value.refuse::<()>(format!("only c37.118 has one; {kind} has `appid`"));
-    }
-    let appid = table.require("appid", "0x0001").and_then(appid);
-    let name = name(table);
-    StreamId::new(kind, destination?, appid?, &name?)
-}
-
-/// In quotes an APPID is hexadecimal, as in SCL. A bare number is what TOML says that it is.
-fn appid(value: Value<'_>) -> Option<u16> {
-    if value.value.is_str() {
-        return value.parse(|text| {
-            u16::from_str_radix(units::hex_digits(text).unwrap_or(text), 16)
-                .map_err(|_| "write up to four hexadecimal digits, such as 0x3001".to_owned())
-        });
-    }
-    let appid = value.integer(0..=u16::MAX)?;
-    let decimal = value.value.as_integer().is_some_and(|number| number.radix() == 10);
-    if decimal && (10..=9999).contains(&appid) {
-        value.warn(format!(
-            "{appid} is read as decimal, which is 0x{appid:04X}; write that, or 0x{appid:04} if the \
-             number comes from an SCL file"
-        ));
-    }
-    Some(appid)
-}
-
-/// Text, or a list of bytes for a name that is not UTF-8.
-fn name(table: &Table<'_>) -> Option<Vec<u8>> {
-    let value = table.require("name", "\"BAY1CTRL/LLN0$GO$Trip\" (the gocbRef or svID)")?;
-    let name: Vec<u8> = match value.value {
-        DeValue::Array(_) => table
-            .list("name")
-            .into_iter()
-            .map(|byte| byte.integer(0..=255))
-            .collect::<Option<_>>()?,
-        _ => value.string()?.into(),
-    };
-    if name.len() > StreamId::MAX_NAME {
-        return value.refuse(format!("a name has at most {} bytes", StreamId::MAX_NAME));
-    }
-    if value.value.is_str() && (name.trim_ascii() != name || !name.is_ascii()) {
-        value.warn(
-            "it has an outer space or a letter beyond ASCII, and must match the wire exactly",
-        );
-    }
-    Some(name)
 }

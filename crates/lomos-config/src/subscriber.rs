@@ -28,6 +28,12 @@ impl Config {
             trust.mode = subscribed.mode;
             trust.vlan = subscribed.stream.tag();
             trust.keys = subscribed.keys.iter().map(&mut shared).collect();
+            for other in &subscribed.stream.other_names {
+                let mut trust = trust.clone();
+                trust.is_other_name = true;
+                // A name that has an entry of its own is trusted as that says.
+                subscriber.streams.entry(*other).or_insert(trust);
+            }
             subscriber.streams.insert(subscribed.stream.id, trust);
         }
         subscriber

@@ -23,6 +23,10 @@ impl Likeness {
         let same_destination = listed.destination() == seen.destination();
         let same_appid = listed.appid() == seen.appid();
         let [name, seen_name] = [listed, seen].map(StreamId::name);
+        if listed.is_encrypted() || seen.is_encrypted() {
+            let is_other_form = listed.kind() == seen.kind() && listed != seen && same_destination;
+            return if is_other_form { doubtful("whether it is encrypted") } else { None };
+        }
         if listed.kind() != seen.kind() {
             return if name == seen_name && !name.is_empty() { certain("its kind") } else { None };
         }

@@ -65,6 +65,8 @@ pub struct Header {
     pub addresses: Addresses,
     /// The identification, which IPv6 has only in fragments.
     pub id: u16,
+    /// What the packet holds.
+    pub protocol: u8,
     /// The hop limit, or time to live.
     pub hop_limit: u8,
     /// In IPv4: whether routers must not fragment it.
@@ -82,9 +84,16 @@ struct Part<'a> {
 }
 
 impl Header {
-    /// A header with no options, for 32 hops.
+    /// A header of UDP with no options, for 32 hops.
     pub fn new(addresses: Addresses, id: u16) -> Self {
-        Self { addresses, id, hop_limit: 32, dont_fragment: false, has_options: false }
+        Self {
+            addresses,
+            id,
+            protocol: UDP,
+            hop_limit: 32,
+            dont_fragment: false,
+            has_options: false,
+        }
     }
 
     /// The [body](crate::ethernet) of one frame that holds all of `datagram`.
@@ -119,7 +128,7 @@ impl Header {
             header_len + part.data.len() as u16,
             self.id,
             flags | (part.offset / 8),
-            u16::from_be_bytes([self.hop_limit, UDP]),
+            u16::from_be_bytes([self.hop_limit, self.protocol]),
             0,
         ]);
         let mut header = [&fixed, &self.addresses.encode(), options].concat();
@@ -129,7 +138,7 @@ impl Header {
 
     fn ipv6(&self, part: Part<'_>) -> Vec<u8> {
         // Each header names the one after it, so they are made from the last to the first.
-        let mut next = UDP;
+        let mut next = self.protocol;
         let mut extensions = Vec::new();
         if part.offset > 0 || !part.is_last {
             let place = part.offset | u16::from(!part.is_last);

@@ -24,6 +24,7 @@ mod ber;
 pub mod ethernet;
 pub mod goose;
 pub mod ip;
+pub mod mirror;
 pub mod phasor;
 mod protocol;
 pub mod session;

@@ -1,6 +1,23 @@
 //! Counters, times and rates as reports word them.
 
+use lomos_goose::{Flaw, Ports};
 pub use lomos_program::text::*;
+
+/// Which field of a frame made it malformed.
+pub fn flaw(frame: &[u8], ports: &Ports) -> String {
+    let in_proof = "its proof or extension is cut short, or has an unknown form";
+    Flaw::of(frame, ports).map_or(in_proof.into(), |flaw| flaw.to_string())
+}
+
+/// " (also MU02)" for the `other_names` of `stream`, each without the start that the two share.
+pub fn also_named(stream: &str, other_names: &[String]) -> String {
+    let shared = stream.match_indices('/').nth(2).map_or("", |(at, _)| &stream[..=at]);
+    let short = other_names.iter().map(|other| other.strip_prefix(shared).unwrap_or(other));
+    match other_names {
+        [] => String::new(),
+        _ => format!(" (also {})", Vec::from_iter(short).join(", ")),
+    }
+}
 
 /// The message that follows a gap, by its counters: "stNum 3 sqNum 7", "smpCnt 13".
 pub fn place_of_gap(st_num: Option<u64>, sq_num: Option<u64>, smp_cnt: Option<u16>) -> String {

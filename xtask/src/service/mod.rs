@@ -17,7 +17,7 @@ use crate::{cross, dist, shell};
 
 /// Installs, runs, upgrades and removes the amd64 .debs under systemd in qemu (needs root)
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  cargo xtask service --deb target/dist/lomos_0.1.0_amd64.deb")]
+#[command(after_help = "Example:\n  cargo xtask service --deb target/dist/lomos_0.2.0_amd64.deb")]
 pub struct Args {
     /// Test this package of lomos and that of lomos-gdoi beside it, and build none
     #[arg(long, value_name = "FILE")]

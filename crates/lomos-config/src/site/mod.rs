@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use lomos_keys::KeyId;
 
 pub use self::rules::{BoxEntry, Rules};
-pub use self::streams::{Details, StreamEntry, Target};
+pub use self::streams::{Details, SentAs, StreamEntry, Target};
 pub use self::trust::SiteTrust;
 use crate::keys::Files;
 use crate::settings::PASSED_ON;

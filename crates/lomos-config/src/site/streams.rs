@@ -3,8 +3,9 @@
 use lomos_goose::StreamId;
 
 use super::{Name, STATION, name, names};
+use crate::identity::{self, IDENTITY};
 use crate::keys::Files;
-use crate::streams::{self, COMMON, IDENTITY, Traits};
+use crate::streams::{self, COMMON, Traits};
 use crate::table::Table;
 use crate::{Construction, Mode, Placement, Published, TrustedKey};
 
@@ -18,6 +19,8 @@ pub struct StreamEntry {
     pub line: usize,
     /// The stream that it is for.
     pub target: Target,
+    /// What a control block is called on the wire, if the SCL file does not show it.
+    pub sent_as: Option<SentAs>,
     /// The box that signs a stream which the SCL file lacks.
     pub publisher: Option<Name>,
     /// Boxes that verify it, beyond those of the SCL file.
@@ -35,6 +38,15 @@ pub enum Target {
     Block(Name),
     /// As a configuration does.
     Identity(Box<StreamId>),
+}
+
+/// How a device's messages differ from what its control block implies.
+#[derive(Debug)]
+pub enum SentAs {
+    /// They have this gocbRef or svID.
+    Name(Vec<u8>),
+    /// They are encrypted.
+    Encrypted,
 }
 
 /// What is said of a stream. `None` leaves a thing as it is.
@@ -98,23 +110,32 @@ impl StreamEntry {
             subscribers: names(&table, "subscribers"),
             at: table.get("at").map(|_| names(&table, "at")),
             details,
+            sent_as: table.get("block").and_then(|_| sent_as(&table)),
             target: target(&table)?,
         })
     }
 }
 
+fn sent_as(table: &Table<'_>) -> Option<SentAs> {
+    if identity::is_encrypted(table) {
+        return Some(SentAs::Encrypted);
+    }
+    table.get("name").and_then(|_| identity::name(table)).map(SentAs::Name)
+}
+
 fn target(table: &Table<'_>) -> Option<Target> {
-    let has_identity = IDENTITY.iter().any(|key| table.get(key).is_some());
+    let has_any = |keys: &[&'static str]| keys.iter().any(|key| table.get(key).is_some());
     match table.get("block") {
-        None if has_identity => streams::identity(table).map(Box::new).map(Target::Identity),
+        None if has_any(IDENTITY) => identity::identity(table).map(Box::new).map(Target::Identity),
         None => {
             let advice = "name the stream: by its control block, as in block = \"P1/PROT/Trip\", or \
                           by kind, destination, appid and name";
             table.findings.error(table.at, advice);
             None
         }
-        Some(block) if has_identity || table.get("publisher").is_some() => block
-            .refuse("the SCL file gives a block's address, name and publisher; leave those out"),
+        Some(block) if has_any(&["kind", "destination", "appid", "idcode", "publisher"]) => {
+            block.refuse("the SCL file gives a block's address and publisher; leave those out")
+        }
         Some(block) => name(block, table).map(Target::Block),
     }
 }

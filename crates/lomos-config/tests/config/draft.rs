@@ -27,7 +27,15 @@ fn streams() -> impl Strategy<Value = Stream> {
         let name = if kind == Kind::Synchrophasor { &[][..] } else { &name };
         let id = StreamId::new(kind, destination, appid, name).unwrap();
         let (label, vlan, priority, rate, frame_size, is_idle) = details;
-        Stream { id, label, vlan, priority, rate, frame_size, is_idle }
+        let other_names = match (appid % 3, kind) {
+            (0, _) => Vec::new(),
+            (1, Kind::Goose) => {
+                Vec::from_iter(StreamId::new(kind, destination, appid, &[b'"'; 41]))
+            }
+            (1, Kind::RoutedSv) => Vec::from_iter(StreamId::encrypted(kind, destination)),
+            _ => Vec::from_iter(StreamId::new(kind, destination, !appid, name)),
+        };
+        Stream { id, other_names, label, vlan, priority, rate, frame_size, is_idle }
     })
 }
 

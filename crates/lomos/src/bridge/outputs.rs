@@ -184,7 +184,9 @@ impl Outputs {
         if let Some(stream) = stream.filter(|_| is_unlisted) {
             self.sightings.note(from.role(), stream, frame, now);
         }
-        if matches!(reason, Reason::Malformed | Reason::Incomplete) && stream.is_none() {
+        if matches!(reason, Reason::Malformed | Reason::Unsupported | Reason::Incomplete)
+            && stream.is_none()
+        {
             self.sightings.note_unreadable(from.role(), frame, reason, forwarded, now);
         }
         if from == Side::Network && (!refusal.is_routine() || is_unlisted && forwarded) {

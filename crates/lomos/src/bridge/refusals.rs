@@ -9,7 +9,7 @@ use lomos_supervision::source_of;
 use super::log::{Event, Kind, Log};
 use super::rate_limit::RateLimit;
 use super::threads::wall_time;
-use crate::text::utc;
+use crate::text::{flaw, utc};
 
 /// These events come in a burst of this many, and then one an interval.
 const BURST: u32 = 10;
@@ -66,8 +66,9 @@ fn event(refusal: Refusal<'_>, ports: &Ports, left_out: u64) -> Event {
 
     let verb = if forwarded { "would refuse" } else { "refused" };
     let subject = stream.map_or("an unreadable frame".into(), StreamId::to_string);
-    let mut message =
-        format!("{verb} {}: {subject}: {reason}; it came at {arrived}", reason.name());
+    let is_unreadable = matches!(reason, Reason::Malformed | Reason::Unsupported);
+    let cause = if is_unreadable { flaw(frame, ports) } else { reason.to_string() };
+    let mut message = format!("{verb} {}: {subject}: {cause}; it came at {arrived}", reason.name());
     message.extend(source.map(|source| format!(" from {source}")));
     message.extend(st_num.map(|st_num| format!(" with stNum {st_num}")));
     message.extend((left_out > 0).then(|| format!(" (after {left_out} lines left out)")));

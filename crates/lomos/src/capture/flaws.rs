@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
-use lomos_capture::{LinkType, Packet, Record};
+use lomos_capture::{LinkType, Packet};
 use lomos_goose::{Frame, Ports};
 
 use crate::text::count;
@@ -23,8 +23,9 @@ pub enum Usable {
 
 pub struct Flaws {
     ports: Ports,
-    frames: u64,
     snapped: Tally,
+    truncated: Tally,
+    mirrored: Tally,
     foreign: BTreeMap<LinkType, Tally>,
     scratch: Vec<u8>,
 }
@@ -40,31 +41,38 @@ impl Flaws {
     pub fn new(ports: Ports) -> Self {
         Self {
             ports,
-            frames: 0,
             snapped: Default::default(),
+            truncated: Default::default(),
+            mirrored: Default::default(),
             foreign: Default::default(),
             scratch: Default::default(),
         }
     }
 
-    pub fn frames(&self) -> u64 {
-        self.frames
-    }
-
     #[inline]
-    pub fn judge(&mut self, record: &Record<'_>) -> Usable {
-        let Record::Packet(packet) = record else { return Usable::Other };
-        self.frames += 1;
+    pub fn judge(&mut self, packet: &Packet<'_>) -> Usable {
         if packet.link_type() == LinkType::ETHERNET && !packet.is_snapped() {
             return Usable::Whole;
         }
         self.flawed(packet)
     }
 
-    /// One line a flaw. It is an error if no frame was Ethernet.
-    pub fn warnings(&self) -> Result<Vec<String>> {
+    /// Notes protection traffic inside a mirror's packet.
+    pub fn add_mirrored(&mut self, number: u64, is_truncated: bool) {
+        self.mirrored.add(number, true);
+        if is_truncated {
+            self.truncated.add(number, true);
+        }
+    }
+
+    pub fn mirrored(&self) -> u64 {
+        self.mirrored.frames
+    }
+
+    /// One line a flaw. It is an error if none of the `frames` was Ethernet.
+    pub fn warnings(&self, frames: u64) -> Result<Vec<String>> {
         let foreign: u64 = self.foreign.values().map(|tally| tally.frames).sum();
-        if let Some(link_type) = self.foreign.keys().next().filter(|_| foreign == self.frames) {
+        if let Some(link_type) = self.foreign.keys().next().filter(|_| foreign == frames) {
             bail!("it is not Ethernet but {link_type}; capture on the Ethernet interface itself");
         }
         let snapped = self.snapped.describe("snapped (cut short)", "capture with `-s 0`");
@@ -72,7 +80,19 @@ impl Flaws {
             let flaw = format!("not Ethernet but {link_type}");
             tally.describe(&flaw, "capture on the Ethernet interface itself")
         });
-        Ok(snapped.into_iter().chain(foreign).collect())
+        let truncated = self.truncated.describe(
+            "cut short inside a mirror",
+            "turn the mirror's truncation off, and capture with `-s 0`",
+        );
+        let mirrored = (self.mirrored.frames > 0).then(|| {
+            format!(
+                "{} came through a mirror (ERSPAN, GRE or VXLAN), from frame {} on; \
+                 a bridge does not look inside one",
+                count(self.mirrored.frames, "protection frame"),
+                self.mirrored.first,
+            )
+        });
+        Ok([snapped, mirrored, truncated].into_iter().flatten().chain(foreign).collect())
     }
 
     #[cold]
@@ -82,9 +102,7 @@ impl Flaws {
             LinkType::ETHERNET => (&mut self.snapped, Usable::Snapped),
             other => (self.foreign.entry(other).or_default(), Usable::NotEthernet),
         };
-        tally.first = if tally.frames == 0 { packet.number() } else { tally.first };
-        tally.frames += 1;
-        tally.protected += u64::from(protected);
+        tally.add(packet.number(), protected);
         if protected { flaw } else { Usable::Other }
     }
 
@@ -113,6 +131,12 @@ impl Flaws {
 }
 
 impl Tally {
+    fn add(&mut self, number: u64, is_protected: bool) {
+        self.first = if self.frames == 0 { number } else { self.first };
+        self.frames += 1;
+        self.protected += u64::from(is_protected);
+    }
+
     fn describe(&self, flaw: &str, fix: &str) -> Option<String> {
         let verb = if self.frames == 1 { "is" } else { "are" };
         let effect = match self.protected {

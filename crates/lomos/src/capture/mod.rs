@@ -1,14 +1,18 @@
 //! What the capture commands share: the input, its flaws, its clock and the output.
 
 mod flaws;
+mod names;
+pub mod operands;
 mod progress;
 mod proofs;
 mod rewriter;
+mod tap;
+mod unreadable;
 
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -19,21 +23,21 @@ use serde::Serialize;
 
 use self::flaws::Flaws;
 pub use self::flaws::Usable;
+pub use self::names::OtherNames;
 use self::progress::Progress;
 pub use self::proofs::Proofs;
 pub use self::rewriter::Rewriter;
+use self::tap::{Protected, Tap};
+pub use self::unreadable::Unreadable;
 use crate::output;
 use crate::report;
 
 /// The warning for a capture that a command has no work in.
 pub const NOTHING_PROTECTED: &str = "it has no GOOSE, Sampled Values or synchrophasors over UDP";
 
-/// The arguments that say what to read.
+/// The flags that say which UDP ports matter.
 #[derive(clap::Args)]
-pub struct Input {
-    /// The capture: pcap or pcapng, plain or in gzip; - for standard input
-    #[arg(value_name = "IN")]
-    path: PathBuf,
+pub struct PortFlags {
     /// A UDP port that carries only routed streams, beyond 102 and 4713
     #[arg(long, value_name = "PORT", value_delimiter = ',', help_heading = "Routed streams")]
     udp_port: Vec<u16>,
@@ -49,6 +53,8 @@ pub struct Summary {
     pub file: String,
     pub format: &'static str,
     pub frames: u64,
+    /// The protection frames that a mirror had wrapped.
+    pub mirrored: u64,
     /// The flaws of the capture. They have been printed on standard error.
     pub warnings: Vec<String>,
 }
@@ -58,9 +64,10 @@ pub struct Capture {
     name: String,
     ports: Ports,
     reader: Reader<'static>,
+    opens_mirrors: bool,
 }
 
-impl Input {
+impl PortFlags {
     pub fn ports(&self) -> Result<Ports> {
         let ports = self.udp_port.iter().try_fold(Ports::default(), |all, &port| all.protect(port));
         let ports = ports.context("--udp-port takes at most 62 ports")?;
@@ -70,26 +77,14 @@ impl Input {
         Ok(ports.with_record_port(self.record_port))
     }
 
-    /// Takes a configuration's ports in the place of the flags'.
-    pub fn set_ports(&mut self, ports: &Ports) {
-        self.udp_port = ports.protected().to_vec();
-        self.record_port = ports.record_port();
-    }
-
     pub fn extra_ports(&self) -> &[u16] {
         &self.udp_port
     }
+}
 
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    pub fn open(&self) -> Result<Capture> {
-        self.open_other(&self.path)
-    }
-
-    /// Opens another capture with the same ports.
-    pub fn open_other(&self, path: &Path) -> Result<Capture> {
+impl Capture {
+    /// Opens a file, or standard input for `-`.
+    pub fn open(path: &Path, ports: Ports) -> Result<Self> {
         let piped = path == Path::new("-");
         let name = if piped { "standard input".to_owned() } else { path.display().to_string() };
         let open = || {
@@ -106,16 +101,16 @@ impl Input {
             Ok(Reader::new(Progress::new(input, size))?)
         };
         let reader = open().with_context(|| format!("cannot read {name}"))?;
-        Ok(Capture { name, ports: self.ports()?, reader })
-    }
-}
-
-impl Capture {
-    pub fn ports(&self) -> Ports {
-        self.ports
+        Ok(Self { name, ports, reader, opens_mirrors: true })
     }
 
-    /// Calls `each` for every record, and warns about the capture's flaws.
+    /// Has [`read`](Self::read) give a mirror's packets as they are, and only count what they hold.
+    pub fn leaving_mirrors_closed(self) -> Self {
+        Self { opens_mirrors: false, ..self }
+    }
+
+    /// Calls `each` for every record, and warns about the capture's flaws. A frame comes as it was on
+    /// its cable: out of any mirror's packet, and without a frame check sequence.
     ///
     /// A cut-off last record is a flaw. Damage, or having no Ethernet at all, is an error.
     pub fn read(
@@ -124,10 +119,16 @@ impl Capture {
     ) -> Result<Summary> {
         let mut flaws = Flaws::new(self.ports);
         let failed = || format!("cannot read {}", self.name);
+        let mut tap = Tap::new(self.ports);
+        let mut frames = 0;
         let mut started = false;
         let cut_off = loop {
             match self.reader.next_record() {
-                Ok(Some(record)) => each(&record, flaws.judge(&record))?,
+                Ok(Some(Record::Packet(packet))) => {
+                    frames += 1;
+                    give(&packet, &mut tap, &mut flaws, self.opens_mirrors, &mut each)?;
+                }
+                Ok(Some(record)) => each(&record, Usable::Other)?,
                 Ok(None) => break None,
                 Err(error @ Error::CutOff { .. }) if started => break Some(error),
                 Err(error) => return Err(error).with_context(failed),
@@ -137,13 +138,42 @@ impl Capture {
         let format = self.reader.format();
         // This clears the progress line.
         drop(self.reader);
-        let mut warnings = flaws.warnings().with_context(failed)?;
+        let mut warnings = flaws.warnings(frames).with_context(failed)?;
         warnings.extend(cut_off.map(|error| format!("{error}; the frames before that were read")));
         for warning in &warnings {
             report::warn(format_args!("{}: {warning}", self.name));
         }
-        Ok(Summary { file: self.name, format, frames: flaws.frames(), warnings })
+        Ok(Summary { file: self.name, format, frames, mirrored: flaws.mirrored(), warnings })
     }
+}
+
+#[inline]
+fn give(
+    packet: &Packet<'_>,
+    tap: &mut Tap,
+    flaws: &mut Flaws,
+    opens_mirrors: bool,
+    each: &mut impl FnMut(&Record<'_>, Usable) -> Result<()>,
+) -> Result<()> {
+    let packet = tap.find_fcs(packet).unwrap_or_else(|| packet.clone());
+    let mut inner = None;
+    if let Some(Protected { mirrored, is_certain }) = tap.open_mirror(&packet) {
+        if is_certain {
+            flaws.add_mirrored(packet.number(), mirrored.is_truncated);
+        }
+        let is_of_use = is_certain || !mirrored.is_truncated;
+        inner = Some(mirrored).filter(|_| opens_mirrors && is_of_use);
+    }
+    let in_its_place = inner.as_ref().map(|inner| {
+        let usable = if inner.is_truncated { Usable::Snapped } else { Usable::Whole };
+        (Record::Packet(packet.holding(&inner.frame)), usable)
+    });
+    // The earlier fragments of a mirror's packet have gone on as other traffic, and need their last.
+    if inner.is_none_or(|inner| inner.is_reassembled) {
+        let usable = flaws.judge(&packet);
+        each(&Record::Packet(packet), usable)?;
+    }
+    in_its_place.map_or(Ok(()), |(record, usable)| each(&record, usable))
 }
 
 /// Prints a command's report, on standard error if `output` has taken standard output.

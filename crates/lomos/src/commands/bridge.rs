@@ -12,6 +12,7 @@ use lomos_stream::{Construction, Signing};
 
 use super::Outcome;
 use crate::bridge::{self, Bench, Settings};
+use crate::capture::operands;
 use crate::{flags, report};
 
 /// Sit in a device's cable: sign what it publishes and verify what it subscribes to
@@ -39,7 +40,7 @@ pub struct Args {
     /// What proves the device's frames [default: auto]
     #[arg(long, value_parser = flags::construction(), ignore_case = true, requires = "key")]
     construction: Option<Construction>,
-    /// Public keys that may speak for any stream
+    /// Public keys that may speak for any stream, or folders of .pub files
     #[arg(long, value_name = "PUB", num_args = 1..)]
     trust: Vec<PathBuf>,
     /// The network's MTU [default: 1500]
@@ -82,8 +83,9 @@ fn bench(args: &Args) -> Result<Settings> {
     config.key = args.key.as_deref().map(PrivateKey::load).transpose()?.map(Arc::new);
     config.shed_after = args.shed_after.unwrap_or(config.shed_after);
     config.control_socket = args.socket.clone().unwrap_or(config.control_socket);
+    let files = operands::public_keys(&args.trust)?;
     let trusted =
-        args.trust.iter().map(|path| Ok(PublicKey::load(path)?.into())).collect::<Result<_>>()?;
+        files.iter().map(|path| Ok(PublicKey::load(path)?.into())).collect::<Result<_>>()?;
     let mut signing = Signing::default();
     signing.construction = args.construction.unwrap_or_default();
     Ok(Settings { config, bench: Some(Bench { signing, trusted }) })

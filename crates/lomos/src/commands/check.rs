@@ -1,23 +1,25 @@
 //! `lomos check`: every finding in a configuration, and what it will cost.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use lomos_config::{Config, OwnKey, Stream};
 use serde::Serialize;
 
 use super::Outcome;
+use super::several::report_on_each;
 use crate::report;
 use crate::signer::Signer;
-use crate::text::{bit_rate, count, safe, table};
+use crate::text::{also_named, bit_rate, count, safe, table};
 
 /// Validate a bridge configuration, and estimate its link load and memory
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lomos check /etc/lomos/lomos.toml")]
 pub struct Args {
-    /// The configuration
-    file: PathBuf,
+    /// The configurations
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
     /// Do not read the box's private key, to check the file away from its box
     #[arg(long)]
     without_key: bool,
@@ -66,6 +68,7 @@ struct Certificate {
 #[derive(Serialize)]
 struct Entry {
     stream: String,
+    other_names: Vec<String>,
     label: Option<String>,
     #[serde(flatten)]
     treatment: Treatment,
@@ -82,26 +85,36 @@ enum Treatment {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let own_key = if args.without_key { OwnKey::Skip } else { OwnKey::Load };
-    let checked = lomos_config::check(&args.file, own_key)?;
+    let [file] = &args.files[..] else {
+        return report_on_each(&args.files, args.json, |file| check(file, own_key));
+    };
+    let (report, outcome) = check(file, own_key)?;
+    report::print(&report, args.json)?;
+    Ok(outcome)
+}
+
+fn check(file: &Path, own_key: OwnKey) -> Result<(Report, Outcome)> {
+    let checked = lomos_config::check(file, own_key)?;
     let findings = checked.findings.into_iter().map(|finding| Finding {
         severity: finding.severity.name(),
         line: finding.line,
         message: finding.message,
     });
     let report = Report {
-        file: args.file.display().to_string(),
+        file: file.display().to_string(),
         valid: checked.config.is_some(),
         findings: findings.collect(),
         summary: checked.config.as_ref().map(Summary::of),
     };
-    report::print(&report, args.json)?;
-    Ok(Outcome::finding_if(!report.valid))
+    let outcome = Outcome::finding_if(!report.valid);
+    Ok((report, outcome))
 }
 
 impl Summary {
     fn of(config: &Config) -> Self {
         let entry = |stream: &Stream, load: f64, treatment| Entry {
             stream: stream.id.to_string(),
+            other_names: stream.other_names.iter().map(ToString::to_string).collect(),
             label: stream.label.clone(),
             treatment,
             frames_per_second: stream.expected_rate(),
@@ -155,7 +168,8 @@ impl Entry {
             }
         };
         vec![
-            self.label.clone().unwrap_or_else(|| self.stream.clone()),
+            self.label.clone().unwrap_or_else(|| self.stream.clone())
+                + &also_named(&self.stream, &self.other_names),
             first.to_owned(),
             second,
             self.frames_per_second.to_string(),

@@ -7,6 +7,7 @@ pub mod demo;
 pub mod inspect;
 pub mod keygen;
 pub mod scl;
+mod several;
 pub mod sign;
 pub mod speed;
 #[cfg(target_os = "linux")]

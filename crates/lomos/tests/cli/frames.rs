@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use lomos_capture::{Reader, Record, Recorder};
-use lomos_traffic::{Protocol, ethernet, goose, ip, phasor};
+use lomos_traffic::session::{Dialect, Session, Version};
+use lomos_traffic::{Protocol, ethernet, goose, ip, phasor, sv};
 
 use crate::support::{Run, Scratch};
 
@@ -64,6 +65,35 @@ pub fn synchrophasor(port: u16, size: u16, id: u8) -> Vec<Vec<u8>> {
     let bodies =
         ip::Header::new(addresses, id.into()).fragments(&ip::udp(4000, port, &frame), 1480);
     bodies.iter().map(|body| ethernet::frame([2; 6], [2; 6], &[body])).collect()
+}
+
+/// An SV frame with one sample under each of `names`.
+pub fn samples(names: &[&str], count: u8) -> Vec<u8> {
+    let pdu = sv::Sample { count: count.into(), time: None, values: &[0; 8] }.encode(names);
+    let body = ethernet::message(Protocol::Sv, 0x4000, &pdu);
+    ethernet::frame(Protocol::Sv.multicast(1), ethernet::DEVICE, &[&body])
+}
+
+/// R-GOOSE or R-SV to 239.1.1.1, with APPID 1.
+pub fn session(protocol: Protocol, dialect: Dialect, name: &str, number: u8) -> Vec<u8> {
+    let pdu = match protocol {
+        Protocol::Goose => {
+            goose::Pdu { sq_num: number.into(), ..Default::default() }.encode(&[name])
+        }
+        Protocol::Sv => sv::Sample { count: number.into(), ..Default::default() }.encode(&[name]),
+    };
+    let iv: &[u8] = if dialect == Dialect::Encrypted { &[number; 12] } else { &[] };
+    let version = Version::Two { iv };
+    let session = Session { version, number: number.into(), appid: 1, is_simulated: false };
+    let datagram = ip::udp(4000, 102, &session.encode_in(dialect, protocol, &pdu));
+    let addresses = ip::Addresses::V4([10, 0, 0, 1].into(), [239, 1, 1, 1].into());
+    let body = ip::Header::new(addresses, number.into()).packet(&datagram);
+    ethernet::frame([1, 0, 0x5E, 1, 1, 1], ethernet::DEVICE, &[&body])
+}
+
+/// Three frames, a millisecond apart.
+pub fn three(frame: impl Fn(u8) -> Vec<u8>) -> Vec<Timed> {
+    (0..3).map(|number| (TODAY + u64::from(number) * MILLISECOND, frame(number))).collect()
 }
 
 /// A directory with the key pair `k`, and these frames as `in.pcap`.

@@ -3,8 +3,10 @@
 mod check;
 mod corpus;
 mod demo;
+mod devices;
 mod forensic;
 mod frames;
+mod habits;
 mod inspect;
 mod keygen;
 mod missed;
@@ -13,6 +15,7 @@ mod scl;
 mod sign;
 mod speed;
 mod support;
+mod taps;
 #[cfg(unix)]
 mod tools;
 mod trust;

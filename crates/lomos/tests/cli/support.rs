@@ -37,6 +37,12 @@ impl Scratch {
         assert_eq!(output.status.code(), Some(status), "lomos {args:?}\n{stdout}{stderr}");
         Run { stdout, stderr }
     }
+
+    /// The same for a command line whose words have no spaces in them.
+    #[track_caller]
+    pub fn typed(&self, line: &str, status: i32) -> Run {
+        self.lomos(&Vec::from_iter(line.split_whitespace()), status)
+    }
 }
 
 impl Run {

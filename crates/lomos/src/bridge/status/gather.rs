@@ -72,6 +72,7 @@ impl Context<'_> {
         let idle = listed.is_some_and(|listed| listed.is_idle);
         Stream {
             stream: stream.stream.to_string(),
+            other_names: other_names(listed),
             label: listed.and_then(|listed| listed.label.clone()),
             listed: listed.is_some(),
             mode: "sign".into(),
@@ -104,6 +105,7 @@ impl Context<'_> {
         });
         Stream {
             stream: stream.stream.to_string(),
+            other_names: other_names(listed),
             label: listed.and_then(|listed| listed.label.clone()),
             listed: listed.is_some(),
             mode: stream.mode.name().into(),
@@ -144,6 +146,10 @@ impl Context<'_> {
         let lomos_stream::Gap { missed, ended, st_num, sq_num, smp_cnt, .. } = gap;
         Gap { missed, st_num, sq_num, smp_cnt, at: self.moment(ended) }
     }
+}
+
+fn other_names(listed: Option<&&lomos_config::Stream>) -> Vec<String> {
+    listed.iter().flat_map(|listed| &listed.other_names).map(StreamId::to_string).collect()
 }
 
 impl Stream {

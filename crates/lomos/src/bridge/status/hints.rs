@@ -67,7 +67,7 @@ pub(super) fn subscribed(
         Reason::BadProof => "frames are altered on the way, or forged".into(),
         Reason::Replayed => "frames come twice or out of order: a loop, a mirror port or a replay".into(),
         Reason::Stale => "frames are later than max-delay: a congested link, or someone withholds them".into(),
-        Reason::Ambiguous => "frames also name another stream: list the same key for both".into(),
+        Reason::Ambiguous => "frames also name another stream: add that to other-names, as `lomos inspect` shows it".into(),
         Reason::Version => "the publisher's bridge has a newer format: upgrade this one".into(),
         Reason::TooOld => STALLED.into(),
         Reason::Shed if stream.lacks_table => NO_TABLE.into(),

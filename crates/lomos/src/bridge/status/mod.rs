@@ -79,6 +79,8 @@ pub struct Counts {
 #[derive(Serialize, Deserialize)]
 pub struct Stream {
     pub stream: String,
+    #[serde(default)]
+    pub other_names: Vec<String>,
     pub label: Option<String>,
     /// Whether the configuration has it.
     pub listed: bool,

@@ -156,7 +156,8 @@ fn quoted(label: &Option<String>) -> String {
 impl Stream {
     fn write(&self, f: &mut fmt::Formatter<'_>, verb: &str, anchor: &str) -> fmt::Result {
         let idle = if self.idle { " (may be idle)" } else { "" };
-        writeln!(f, "\n{:<8}{}{}{idle}", self.mode, quoted(&self.label), self.stream)?;
+        let also = crate::text::also_named(&self.stream, &self.other_names);
+        writeln!(f, "\n{:<8}{}{}{also}{idle}", self.mode, quoted(&self.label), self.stream)?;
         writeln!(f, "  messages    {}", self.counts.describe(verb))?;
         if let Some(moment) = &self.last_message {
             let st_num =

@@ -8,7 +8,7 @@ use lomos_goose::Destination;
 use lomos_keys::PublicKey;
 
 use super::survey::Survey;
-use crate::capture::Input;
+use crate::capture::operands::public_keys;
 use crate::output;
 
 #[derive(clap::Args)]
@@ -23,9 +23,9 @@ pub struct Starter {
     /// The bridge's private key; it is named, not read
     #[arg(long, value_name = "FILE", requires = "starter")]
     key: Option<PathBuf>,
-    /// Public keys; a signed stream gets those that its proofs name, any other stream all
+    /// Public keys, or folders of .pub files; a signed stream gets those that its proofs name, any other stream all
     #[arg(long, value_name = "PUB", num_args = 1.., requires = "starter")]
-    trust: Vec<PathBuf>,
+    pub trust: Vec<PathBuf>,
 }
 
 impl Starter {
@@ -41,7 +41,7 @@ impl Starter {
         }
     }
 
-    pub fn write(&self, capture: &str, survey: &Survey, input: &Input) -> Result<()> {
+    pub fn write(&self, capture: &str, survey: &Survey, udp_ports: &[u16]) -> Result<()> {
         let Some(path) = self.path() else { return Ok(()) };
         let sends = |mac| survey.streams.values().any(|seen| seen.sources.contains(mac));
         if let Some(&mac) = self.device.iter().find(|mac| !sends(*mac)) {
@@ -51,20 +51,20 @@ impl Starter {
         // Paths in a configuration start from its own directory.
         let is_here = output::directory_of(path) == Path::new(".");
         let named = |file: &PathBuf| if is_here { Ok(file.clone()) } else { path::absolute(file) };
-        let trusted =
-            self.trust.iter().map(|file| Ok((PublicKey::load(file)?.id().0, named(file)?)));
+        let keys = public_keys(&self.trust)?;
+        let trusted = keys.iter().map(|file| Ok((PublicKey::load(file)?.id().0, named(file)?)));
         let trusted = trusted.collect::<Result<Vec<_>>>()?;
 
         let mut draft = Draft {
             heading: format!("From {capture}\n{ADVICE}"),
             key: self.key.as_ref().map(named).transpose()?,
-            udp_ports: input.extra_ports().to_vec(),
+            udp_ports: udp_ports.to_vec(),
             ..Draft::default()
         };
         for (id, seen) in &survey.streams {
             let construction = seen.proofs.construction();
             if self.device.iter().any(|mac| seen.sources.contains(mac)) {
-                draft.publish.push(Published { construction, ..seen.stream(id).into() });
+                draft.publish.push(Published { construction, ..survey.stream(id, seen).into() });
                 continue;
             }
             let fits =
@@ -72,7 +72,7 @@ impl Starter {
             let keys =
                 trusted.iter().filter(|(id, _)| fits(id)).map(|(_, file)| file.clone()).collect();
             draft.subscribe.push(Subscribed {
-                stream: seen.stream(id),
+                stream: survey.stream(id, seen),
                 mode: Mode::Monitor,
                 keys,
                 signers: Vec::new(),

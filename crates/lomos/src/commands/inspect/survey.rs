@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use lomos_capture::Packet;
 use lomos_config::Stream;
-use lomos_goose::{Frame, Message, Ports, StreamId};
+use lomos_goose::{Frame, Kind, Message, Ports, StreamId};
 use lomos_stream::{Claim, KeyId, limits};
 use serde::Serialize;
 
 use super::fragments::Fragments;
 use super::tcp::{self, Protocol};
-use crate::capture::{Clock, Proofs};
+use crate::capture::{Clock, OtherNames, Proofs, Unreadable};
 
 /// As many as a bridge takes in one direction, so that a starter configuration is never too long.
 pub const MAX_LISTED_STREAMS: usize = limits::MAX_STREAMS;
@@ -20,6 +20,7 @@ const MAX_SENDERS: usize = 8;
 
 pub struct Survey {
     pub streams: BTreeMap<StreamId, Seen>,
+    pub other_names: OtherNames,
     pub totals: Totals,
     ports: Ports,
     clock: Clock,
@@ -34,6 +35,7 @@ pub struct Totals {
     pub records: u64,
     pub other: u64,
     pub malformed: u64,
+    pub unreadable: Unreadable,
     pub ambiguous: u64,
     pub unlisted: u64,
     pub c37_118_over_tcp: u64,
@@ -46,6 +48,8 @@ pub struct Seen {
     pub messages: u64,
     pub min_bytes: usize,
     pub max_bytes: usize,
+    pub min_wire_bytes: usize,
+    pub max_wire_bytes: usize,
     pub state_changes: u64,
     pub simulated: u64,
     pub proofs: Proofs,
@@ -53,6 +57,7 @@ pub struct Seen {
     /// Whether it has had anything but commands to a PMU, which come only when they are needed.
     pub is_steady: bool,
     longest_time_to_live: Duration,
+    longest_pause: Duration,
     bytes: u64,
     tag: Option<u16>,
     st_num: Option<u64>,
@@ -64,6 +69,7 @@ impl Survey {
     pub fn new(ports: Ports) -> Self {
         Self {
             streams: Default::default(),
+            other_names: Default::default(),
             totals: Default::default(),
             ports,
             clock: Default::default(),
@@ -78,15 +84,29 @@ impl Survey {
         match Frame::parse(packet.frame(), &self.ports) {
             Ok(Frame::IpFragment(fragment)) => {
                 if let Some(whole) = self.fragments.add(packet.frame(), &fragment) {
-                    self.classify(Frame::parse(&whole, &self.ports).ok(), &whole, now);
+                    self.classify(Frame::parse(&whole, &self.ports).ok(), &whole, packet, now);
                 }
             }
-            frame => self.classify(frame.ok(), packet.frame(), now),
+            frame => self.classify(frame.ok(), packet.frame(), packet, now),
         }
     }
 
-    fn classify(&mut self, frame: Option<Frame<'_>>, bytes: &[u8], now: Duration) {
-        let Some(frame) = frame else { return self.totals.malformed += 1 };
+    /// What a configuration should say of one of its streams.
+    pub fn stream(&self, id: &StreamId, seen: &Seen) -> Stream {
+        Stream { other_names: self.other_names.of(id), ..seen.stream(id) }
+    }
+
+    fn classify(
+        &mut self,
+        frame: Option<Frame<'_>>,
+        bytes: &[u8],
+        last: &Packet<'_>,
+        now: Duration,
+    ) {
+        let Some(frame) = frame else {
+            self.totals.malformed += 1;
+            return self.totals.unreadable.add(None, last.number(), bytes, &self.ports);
+        };
         match &frame {
             Frame::Message(message) => self.message(message, now),
             Frame::Record(_) => self.totals.records += 1,
@@ -111,15 +131,11 @@ impl Survey {
         self.restored.resize(self.restored.len().max(message.frame().len()), 0);
         let restored = message.remove_extension(&mut self.restored);
         let len = restored.map_or(message.frame().len(), <[u8]>::len);
-        let mut streams = BTreeSet::new();
-        message.other_streams(|other| _ = streams.insert(*other));
         self.totals.messages += 1;
-        self.totals.ambiguous += u64::from(!streams.is_empty());
-        for stream in streams.iter().chain([message.stream()]) {
-            match self.seen(stream) {
-                Some(seen) => seen.add(message, len, now),
-                None => self.totals.unlisted += 1,
-            }
+        self.totals.ambiguous += u64::from(self.other_names.add(message));
+        match self.seen(message.stream()) {
+            Some(seen) => seen.add(message, len, now),
+            None => self.totals.unlisted += 1,
         }
     }
 
@@ -154,10 +170,11 @@ impl Seen {
         self.bytes / self.messages.max(1)
     }
 
-    /// What a configuration should say of it.
-    pub fn stream(&self, id: &StreamId) -> Stream {
+    fn stream(&self, id: &StreamId) -> Stream {
         // A bridge waits for a slow stream's first frame by its rate, so events must not raise that.
-        let rate = match (self.rate(), self.heartbeat_rate()) {
+        let hides_time_to_live = id.is_encrypted() && id.kind() == Kind::RoutedGoose;
+        let slowest = per_second(1, self.longest_pause).filter(|_| hides_time_to_live);
+        let rate = match (self.rate(), self.heartbeat_rate().or(slowest)) {
             (Some(mean @ ..=1.0), Some(heartbeat)) => Some(mean.min(heartbeat)),
             (mean, heartbeat) => mean.or(heartbeat),
         };
@@ -179,14 +196,19 @@ impl Seen {
         self.longest_time_to_live = self.longest_time_to_live.max(time_to_live);
         if self.messages == 0 {
             self.first = now;
+            self.last = now;
             self.min_bytes = len;
+            self.min_wire_bytes = message.frame().len();
             self.st_num = message.st_num();
         }
         self.messages += 1;
         self.bytes += len as u64;
+        self.longest_pause = self.longest_pause.max(now - self.last);
         self.last = now;
         self.min_bytes = self.min_bytes.min(len);
         self.max_bytes = self.max_bytes.max(len);
+        self.min_wire_bytes = self.min_wire_bytes.min(message.frame().len());
+        self.max_wire_bytes = self.max_wire_bytes.max(message.frame().len());
         self.state_changes +=
             u64::from(std::mem::replace(&mut self.st_num, message.st_num()) != self.st_num);
         self.simulated += u64::from(message.is_simulated());

@@ -16,16 +16,21 @@ use serde::Serialize;
 
 use self::signer::Signer;
 use super::Outcome;
-use crate::capture::{self, Input, Proofs, Rewriter, Summary, Usable};
-use crate::text::{count, table};
+use crate::capture::{
+    self, Capture, OtherNames, PortFlags, Proofs, Rewriter, Summary, Unreadable, Usable,
+};
+use crate::text::{also_named, count, table};
 use crate::{flags, report};
 
 /// Sign every GOOSE, Sampled Values and synchrophasor stream in a capture
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lomos sign trip.pcap --key bay1.key -o signed.pcap")]
 pub struct Args {
+    /// The capture: pcap or pcapng, plain or in gzip; - for standard input
+    #[arg(value_name = "IN")]
+    input: PathBuf,
     #[command(flatten)]
-    input: Input,
+    ports: PortFlags,
     /// The private key
     #[arg(long, value_name = "FILE")]
     key: PathBuf,
@@ -71,12 +76,14 @@ struct Report {
     records: u64,
     /// Protection frames that were copied without a proof.
     unsigned: u64,
+    unreadable: Unreadable,
     streams: Vec<Stream>,
 }
 
 #[derive(Serialize)]
 struct Stream {
     stream: String,
+    other_names: Vec<String>,
     signed: u64,
     #[serde(flatten)]
     proofs: Proofs,
@@ -86,6 +93,8 @@ struct Stream {
 #[derive(Default)]
 struct Notes {
     records: u64,
+    unreadable: Unreadable,
+    other_names: OtherNames,
     /// By what is the matter: how many frames, and the first.
     odd: BTreeMap<Oddity, (u64, u64)>,
     failure: Option<String>,
@@ -94,14 +103,15 @@ struct Notes {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Oddity {
     Malformed,
+    Unsupported,
     AlreadySigned,
     OverMtu,
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
     let key: lomos_stream::SigningKey = PrivateKey::load(&args.key)?.into();
-    let capture = args.input.open()?;
-    let ports = capture.ports();
+    let ports = args.ports.ports()?;
+    let capture = Capture::open(&args.input, ports)?.leaving_mirrors_closed();
     let key_id = key.id().to_string();
     let mut signer = Signer::new(args.config(PublisherConfig::new(key), ports))?;
     let mut out = Rewriter::new(Some(&args.output))?;
@@ -113,7 +123,7 @@ pub fn run(args: Args) -> Result<Outcome> {
             notes.examine(packet.frame(), packet.number(), &ports, args.mtu.into());
             let mut result = Ok(());
             let drive = |sink: &mut lomos_stream::Sink<'_>| result = signer.sign(packet, sink);
-            out.pass(Some(packet), |output| notes.watch(output), drive)?;
+            out.pass(Some(packet), |output| notes.watch(output, &ports), drive)?;
             notes.failure.take().map_or(result, |failure| bail!(failure))
         }
         (Record::Other(block), _) if block.starts_section() => {
@@ -129,7 +139,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     out.commit()?;
 
     let (proofs, streams) = signer.finish();
-    let unsigned = unusable + notes.odd.get(&Oddity::Malformed).map_or(0, |&(frames, _)| frames);
+    let unsigned = unusable + capture.mirrored + notes.unreadable.count();
     let nothing = (proofs.total() + unsigned == 0).then(|| capture::NOTHING_PROTECTED.to_owned());
     for warning in notes.warnings(args.mtu).chain(nothing) {
         report::warn(format_args!("{}: {warning}", capture.file));
@@ -137,13 +147,15 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
     let streams = streams.into_iter().map(|(stream, proofs)| Stream {
         stream: stream.to_string(),
+        other_names: notes.other_names.as_text(&stream),
         signed: proofs.total(),
         proofs,
     });
     let signed = proofs.total();
     let records = notes.records;
     let streams = streams.collect();
-    let report = Report { capture, key_id, signed, proofs, records, unsigned, streams };
+    let unreadable = notes.unreadable;
+    let report = Report { capture, key_id, signed, proofs, records, unsigned, unreadable, streams };
     capture::print(&report, args.json, Some(&args.output))?;
     Ok(Outcome::finding_if(unsigned > 0))
 }
@@ -171,17 +183,26 @@ impl Notes {
         if Claim::peek(&frame).is_some() {
             self.note(Oddity::AlreadySigned, number);
         }
+        let Frame::Message(message) = frame else { return };
+        self.other_names.add(&message);
         // Addresses, one tag and the EtherType do not count.
-        if matches!(frame, Frame::Message(_)) && bytes.len() > mtu + 18 {
+        if bytes.len() > mtu + 18 {
             self.note(Oddity::OverMtu, number);
         }
     }
 
-    fn watch(&mut self, output: &Output<'_>) {
+    fn watch(&mut self, output: &Output<'_>, ports: &Ports) {
         match *output {
             Output::Record { .. } => self.records += 1,
-            Output::Refused { reason: Reason::Malformed, tag, .. } => {
-                self.note(Oddity::Malformed, tag)
+            Output::Refused {
+                reason: reason @ (Reason::Malformed | Reason::Unsupported),
+                tag,
+                frame,
+                ..
+            } => {
+                let is_malformed = reason == Reason::Malformed;
+                self.note(if is_malformed { Oddity::Malformed } else { Oddity::Unsupported }, tag);
+                self.unreadable.add(None, tag, frame, ports);
             }
             Output::Refused { reason, tag, .. } => {
                 self.failure = Some(format!("cannot sign frame {tag}: {reason}"));
@@ -201,6 +222,9 @@ impl Notes {
         self.odd.iter().map(move |(oddity, &(frames, first))| {
             let what = match oddity {
                 Oddity::Malformed => "malformed, and copied unsigned".to_owned(),
+                Oddity::Unsupported => {
+                    "tunnelled or for management, and copied unsigned".to_owned()
+                }
                 Oddity::AlreadySigned => "signed already, and now signed twice".to_owned(),
                 Oddity::OverMtu => format!("over the MTU of {mtu} before signing"),
             };
@@ -212,8 +236,10 @@ impl Notes {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.streams.is_empty() {
-            let row =
-                |it: &Stream| vec![it.stream.clone(), it.signed.to_string(), it.proofs.to_string()];
+            let row = |it: &Stream| {
+                let names = it.stream.clone() + &also_named(&it.stream, &it.other_names);
+                vec![names, it.signed.to_string(), it.proofs.to_string()]
+            };
             writeln!(
                 f,
                 "{}",
@@ -231,6 +257,6 @@ impl fmt::Display for Report {
         if self.unsigned > 0 {
             writeln!(f, "{} could not be signed.", count(self.unsigned, "protection frame"))?;
         }
-        Ok(())
+        self.unreadable.fmt(f)
     }
 }

@@ -11,6 +11,7 @@ use lomos_keys::{KeyId, PublicKey};
 use lomos_stream::SubscriberConfig;
 use lomos_trust::{Authority, Certificate};
 
+use crate::capture::operands;
 use crate::report;
 use crate::signer::Signer;
 
@@ -18,7 +19,7 @@ use crate::signer::Signer;
 #[group(skip)]
 #[command(next_help_heading = "Trust")]
 pub struct Flags {
-    /// The public keys that may sign any stream
+    /// The public keys that may sign any stream, or folders of .pub files
     #[arg(long, value_name = "PUB", num_args = 1..)]
     #[arg(required_unless_present_any = ["config", "authority"])]
     trust: Vec<PathBuf>,
@@ -59,6 +60,11 @@ impl Flags {
         self.config.is_some()
     }
 
+    /// The captures to read: those `named`, and any that a list of keys has swallowed.
+    pub fn captures(&mut self, named: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        operands::captures(named, [&mut self.trust, &mut self.authority])
+    }
+
     pub fn read(&self, is_forensic: bool) -> Result<(SubscriberConfig, Policy)> {
         let (config, warnings) = match &self.config {
             Some(file) => of_box(file, is_forensic)?,
@@ -97,7 +103,8 @@ impl Flags {
         let grants = config.trust.store.grants.iter().filter(|_| self.config.is_none());
         let chosen = grants.filter(|grant| self.is_chosen(&grant.certificate));
         let certified = chosen.map(|it| Ok((it.certificate.file.clone(), it.key.clone())));
-        let given = self.trust.iter().map(|file| Ok((file.clone(), PublicKey::load(file)?)));
+        let files = operands::public_keys(&self.trust)?;
+        let given = files.iter().map(|file| Ok((file.clone(), PublicKey::load(file)?)));
         given.chain(certified).collect()
     }
 

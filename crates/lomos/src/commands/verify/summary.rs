@@ -8,9 +8,9 @@ use lomos_stream::{Instant, Reason, SubscribedStream, Subscriber, Verified};
 use serde::Serialize;
 
 use super::policy::Policy;
-use crate::capture::{Proofs, Summary, Usable};
+use crate::capture::{OtherNames, Proofs, Summary, Unreadable, Usable};
 use crate::signer::Signer;
-use crate::text::{count, place_of_gap, table};
+use crate::text::{also_named, count, place_of_gap, table};
 
 /// The refused frames that the report names for each reason, and the gaps, as JSON and as text.
 const NAMED: usize = 100;
@@ -49,6 +49,8 @@ pub struct Findings {
     pub monitored: u64,
     /// The frames that the box of `--config` publishes itself.
     pub own: u64,
+    pub unreadable: Unreadable,
+    pub other_names: OtherNames,
     /// For each cause, how many messages and the first of them.
     refusals: BTreeMap<Cause, (u64, Vec<Named>)>,
     gap_count: u64,
@@ -124,6 +126,7 @@ pub struct Report {
     duplicates: u64,
     bad_records: u64,
     refusals: Vec<Refusal>,
+    unreadable: Unreadable,
     streams: Vec<Stream>,
 }
 
@@ -138,6 +141,7 @@ struct Refusal {
 #[derive(Serialize)]
 struct Stream {
     stream: String,
+    other_names: Vec<String>,
     key_id: Option<String>,
     signer: Option<Signer>,
     verified: u64,
@@ -159,8 +163,17 @@ impl Report {
         findings: Findings,
         policy: &Policy,
     ) -> Self {
-        let Findings { refusals: mut causes, gap_count, gaps, sampled, monitored, own, .. } =
-            findings;
+        let Findings {
+            refusals: mut causes,
+            gap_count,
+            gaps,
+            sampled,
+            monitored,
+            own,
+            unreadable,
+            other_names,
+            ..
+        } = findings;
         let twins = causes.remove(&Cause::Refused(Reason::Duplicate));
         let refusals = causes.into_iter().map(|(cause, (count, mut first))| {
             let (reason, meaning) = cause.words();
@@ -168,7 +181,8 @@ impl Report {
             Refusal { reason, meaning, count, first }
         });
         let refusals: Vec<_> = refusals.collect();
-        let streams = subscriber.streams(now).map(|status| Stream::of(status, policy));
+        let streams =
+            subscriber.streams(now).map(|status| Stream::of(status, policy, &other_names));
         let has_message = |it: &SubscribedStream| {
             it.counts.proved() + it.counts.passed > 0 || it.last_refusal.is_some()
         };
@@ -191,6 +205,7 @@ impl Report {
             duplicates: twins.map_or(0, |(count, _)| count),
             bad_records: subscriber.counts().bad_records,
             refusals,
+            unreadable,
             streams: streams.filter(|stream| stream.verified + stream.refused > 0).collect(),
         }
     }
@@ -201,7 +216,7 @@ impl Report {
 }
 
 impl Stream {
-    fn of(status: SubscribedStream, policy: &Policy) -> Self {
+    fn of(status: SubscribedStream, policy: &Policy, other_names: &OtherNames) -> Self {
         let key = status.key.filter(|_| status.last_verified.is_some());
         let untrusted_key = status.untrusted_key.map(|(key, _)| key);
         let reasons = status.counts.refused().filter(|(reason, _)| *reason != Reason::Duplicate);
@@ -209,6 +224,7 @@ impl Stream {
             reasons.map(|(reason, count)| (reason.name(), count)).collect();
         Self {
             stream: status.stream.to_string(),
+            other_names: other_names.as_text(&status.stream),
             key_id: key.map(|id| id.to_string()),
             signer: key.and_then(|id| policy.signers.get(&id).cloned()),
             verified: status.counts.proved(),
@@ -228,7 +244,8 @@ impl Stream {
         key.extend(self.signer.iter().map(|signer| format!(" ({})", signer.name())));
         let [verified, refused, missed] =
             [self.verified, self.refused, self.missed].map(|it| it.to_string());
-        vec![self.stream.clone(), verified, refused, missed, key]
+        let names = self.stream.clone() + &also_named(&self.stream, &self.other_names);
+        vec![names, verified, refused, missed, key]
     }
 }
 
@@ -260,6 +277,9 @@ impl fmt::Display for Report {
         if !self.refusals.is_empty() {
             let headings = [">Refused", "Reason", "Meaning", "Frames"];
             writeln!(f, "{}", table(&headings, self.refusals.iter().map(Refusal::row)))?;
+        }
+        if self.unreadable.count() > 0 {
+            writeln!(f, "{}", self.unreadable)?;
         }
         if !self.gaps.is_empty() {
             let headings = [">Missed", ">Before frame", "Which is", "Stream"];

@@ -162,6 +162,45 @@ fn python_verifies_real_captures_under_compact_in_both_placements() {
 }
 
 #[test]
+fn python_reads_every_dialect_of_a_session_and_refuses_the_same_damage() {
+    use lomos_traffic::Protocol::{Goose, Sv};
+    use lomos_traffic::session::Dialect::{BareMac, Encrypted, Overstated, Padded};
+    if !has_python() {
+        return;
+    }
+    let mut sent = Vec::new();
+    for (protocol, dialect) in
+        [(Goose, Encrypted), (Goose, Padded), (Goose, BareMac), (Sv, Overstated)]
+    {
+        let whole = frames::session(protocol, dialect, "A", 1);
+        // A change to the name would make a stream of its own, which takes long to sign.
+        let places = (44..84).chain(whole.len() - 24..whole.len());
+        for (at, value) in
+            places.flat_map(|at| [(at, 0x61), (at, 0x83)]).filter(|it| it.0 / 2 != 37)
+        {
+            let mut frame = whole.clone();
+            frame[at] = value;
+            sent.push((frames::TODAY + sent.len() as u64 * frames::MILLISECOND, frame));
+        }
+    }
+    let dir = frames::site(&sent);
+    sign(&dir, "in.pcap", &[], 1);
+    let ours = frames::verify(&dir, "signed.pcap", &[], 1).json();
+    let theirs = verify(&dir, "signed.pcap", 1);
+    assert_eq!(ours["verified"], theirs["delivered"]);
+    assert!(
+        ours["verified"].as_u64() > Some(200) && ours["refusals"].as_array().unwrap().len() == 2
+    );
+    for refusal in ours["refusals"].as_array().unwrap() {
+        let verdicts = theirs["frames"].as_array().unwrap().iter();
+        assert_eq!(
+            refusal["count"],
+            verdicts.filter(|it| it["result"] == refusal["reason"]).count()
+        );
+    }
+}
+
+#[test]
 fn python_names_a_file_that_it_cannot_read() {
     if !has_python() {
         return;

@@ -89,7 +89,24 @@ pub fn about_site(site: &Site, path: &Path, plan: &Plan<'_>) -> Vec<Warning> {
             flow.id()
         )));
     }
+    warnings.extend(shared_with_encrypted(plan));
     warnings
+}
+
+/// The key of an encrypted stream speaks for whatever a device decrypts at its address.
+fn shared_with_encrypted<'p>(plan: &'p Plan<'_>) -> impl Iterator<Item = Warning> + 'p {
+    plan.flows.iter().filter(|flow| flow.id().is_encrypted()).filter_map(|flow| {
+        let is_of_another =
+            |it: &&Flow<'_>| it.id().overlaps(flow.id()) && it.signer != flow.signer;
+        let other = plan.flows.iter().find(is_of_another)?;
+        Some(WarningKind::SiteFile.with(format!(
+            "{} is encrypted, so its key speaks for {} too, which another box sends to {}; give \
+             each its own address",
+            flow.source(),
+            other.source(),
+            flow.id().destination(),
+        )))
+    })
 }
 
 fn verified_flows(plan: &Plan<'_>) -> HashSet<usize> {
@@ -112,6 +129,8 @@ fn absent_publishers(substation: &Substation, warnings: &mut Vec<Warning>) {
 fn groups(substation: &Substation, plan: &Plan<'_>, warnings: &mut Vec<Warning>) {
     let group_of = |flow: &Flow<'_>| flow.group.map(std::ptr::from_ref);
     let planned: HashSet<_> = plan.flows.iter().filter_map(group_of).collect();
+    let named = plan.flows.iter().filter(|flow| flow.is_named_by_site);
+    let named: HashSet<_> = named.filter_map(group_of).collect();
     let verified = verified_flows(plan).into_iter();
     let verified: HashSet<_> = verified.filter_map(|at| group_of(&plan.flows[at])).collect();
     for group in substation.groups.iter().filter(|group| !group.is_spare()) {
@@ -125,7 +144,7 @@ fn groups(substation: &Substation, plan: &Plan<'_>, warnings: &mut Vec<Warning>)
             warn(WarningKind::NotProvisioned, &rest);
             continue;
         }
-        if group.stream_name().is_none() {
+        if group.stream_name().is_none() && !named.contains(&std::ptr::from_ref(group)) {
             let rest = format!(
                 "has no smvID; {} is assumed, which --capture can confirm",
                 group.reference

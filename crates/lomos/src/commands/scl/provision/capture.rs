@@ -2,18 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use lomos_capture::{LinkType, Reader, Record};
-use lomos_config::quoted;
+use anyhow::{Result, ensure};
+use lomos_capture::{Packet, Record};
+use lomos_config::{Stream, quoted};
 use lomos_goose::{Destination, Frame, Ports, StreamId};
 use serde::Serialize;
 
 use super::plan::{Flow, Plan};
+use super::spelling;
+use crate::capture::{Capture, Usable};
 use crate::commands::inspect::survey::Survey;
-use crate::text::{count, safe};
+use crate::text::{also_named, count, safe};
 
 /// Bounds the memory that a capture can take. It may show a whole substation, and so far more
 /// streams than one bridge takes.
@@ -24,7 +25,7 @@ pub struct Comparison {
     in_both: usize,
     only_in_file: Vec<Unseen>,
     only_in_capture: Vec<Unlisted>,
-    /// Frames that are not Ethernet, or that look like a stream's and cannot be understood.
+    /// Frames that look like a stream's, and are cut short, not Ethernet or cannot be understood.
     unreadable_frames: u64,
 }
 
@@ -37,6 +38,8 @@ struct Unseen {
 #[derive(Serialize)]
 struct Unlisted {
     stream: String,
+    /// The further names in its messages that the files lack.
+    other_names: Vec<String>,
     frames: u64,
     /// An unseen control block with the same name, or else the same destination and APPID.
     resembles: Option<String>,
@@ -46,12 +49,12 @@ struct Unlisted {
 pub struct Captured {
     frames: BTreeMap<StreamId, u64>,
     unreadable: u64,
-    /// Sources, tags and rates, if entries are to be written.
-    survey: Option<Survey>,
+    /// Sources, tags, rates and further names.
+    survey: Survey,
 }
 
 impl Captured {
-    pub fn read(captures: &[PathBuf], plan: &Plan<'_>, is_surveyed: bool) -> Result<Option<Self>> {
+    pub fn read(captures: &[PathBuf], plan: &Plan<'_>) -> Result<Option<Self>> {
         if captures.is_empty() {
             return Ok(None);
         }
@@ -59,28 +62,57 @@ impl Captured {
         let named_ports = plan.flows.iter().filter_map(|flow| flow.udp_port).chain(of_site);
         let ports =
             named_ports.fold(Ports::default(), |ports, port| ports.protect(port).unwrap_or(ports));
-        let survey = is_surveyed.then(|| Survey::new(ports));
+        let survey = Survey::new(ports);
         let mut captured = Self { frames: BTreeMap::new(), unreadable: 0, survey };
         for path in captures {
-            captured
-                .add(path, &ports)
-                .with_context(|| format!("cannot read {}", path.display()))?;
+            Capture::open(path, ports)?.read(|record, usable| {
+                match (record, usable) {
+                    (Record::Packet(packet), Usable::Whole) => captured.add(packet, &ports),
+                    (_, usable) => captured.unreadable += u64::from(usable != Usable::Other),
+                }
+                ensure!(
+                    captured.frames.len() <= MAX_CAPTURED_STREAMS,
+                    "{} has more than {MAX_CAPTURED_STREAMS} streams",
+                    path.display()
+                );
+                Ok(())
+            })?;
         }
         Ok(Some(captured))
     }
 
-    pub fn compare(mut self, plan: &Plan<'_>) -> Comparison {
+    pub fn has(&self, stream: &StreamId) -> bool {
+        self.frames.contains_key(stream) || self.survey.streams.contains_key(stream)
+    }
+
+    pub fn compare(self, plan: &Plan<'_>) -> Comparison {
+        let planned = planned_names(plan);
         let mut unseen: BTreeMap<_, _> = plan.flows.iter().map(|it| (*it.id(), it)).collect();
         let listed = unseen.len();
-        self.frames.retain(|id, _| unseen.remove(id).is_none());
+        for id in self.frames.keys() {
+            unseen.remove(id);
+            self.survey.other_names.of(id).iter().for_each(|other| _ = unseen.remove(other));
+        }
 
         let address = |id: &StreamId| (id.destination(), id.appid());
         let by_name: HashMap<_, _> = unseen.iter().map(|(id, flow)| (id.name(), flow)).collect();
         let by_address: HashMap<_, _> =
             unseen.iter().map(|(id, flow)| (address(id), flow)).collect();
-        let only_in_capture = self.frames.iter().map(|(id, &frames)| {
-            let like = by_name.get(id.name()).or_else(|| by_address.get(&address(id)));
-            Unlisted { stream: id.to_string(), frames, resembles: like.map(|flow| flow.source()) }
+        let by_destination: HashMap<_, _> =
+            unseen.iter().map(|(id, flow)| ((id.kind(), id.destination()), flow)).collect();
+        let only_in_capture = self.frames.iter().filter_map(|(id, &frames)| {
+            let other_names = self.unplanned_names(id, &planned);
+            let is_planned = planned.contains(id);
+            let like = match id.is_encrypted() {
+                true => by_destination.get(&(id.kind(), id.destination())),
+                false => by_name.get(id.name()).or_else(|| by_address.get(&address(id))),
+            };
+            (!is_planned || !other_names.is_empty()).then(|| Unlisted {
+                stream: id.to_string(),
+                other_names: other_names.iter().map(StreamId::to_string).collect(),
+                frames,
+                resembles: like.filter(|_| !is_planned).map(|flow| flow.source()),
+            })
         });
         let only_in_file = (unseen.iter())
             .map(|(id, flow)| Unseen { stream: id.to_string(), control_block: flow.source() });
@@ -95,17 +127,36 @@ impl Captured {
     /// The site file's entries for the streams that the plan lacks. A stream's publisher is the
     /// device that sends its other streams from the same MAC address. No capture shows a subscriber.
     pub fn entries(&self, plan: &Plan<'_>) -> String {
-        let Some(Survey { streams, .. }) = &self.survey else { return String::new() };
+        let streams = &self.survey.streams;
         let mut devices: HashMap<_, BTreeSet<_>> = HashMap::new();
         for flow in &plan.flows {
             for source in streams.get(flow.id()).into_iter().flat_map(|seen| &seen.sources) {
                 devices.entry(source).or_default().extend(flow.signer);
             }
         }
-        let planned: HashSet<_> = plan.flows.iter().map(Flow::id).collect();
-        let unlisted =
-            streams.iter().filter(|(id, seen)| seen.messages > 0 && !planned.contains(id));
-        let entries = unlisted.map(|(id, seen)| {
+        let planned = planned_names(plan);
+        let entries = streams.iter().filter(|(_, seen)| seen.messages > 0).map(|(id, seen)| {
+            if planned.contains(id) {
+                let other_names = self.unplanned_names(id, &planned);
+                let stream = Stream { other_names, ..Stream::from(*id) };
+                return match stream.other_names.is_empty() {
+                    true => String::new(),
+                    false => format!("\n# As captured.\n[[stream]]\n{}", stream.to_toml()),
+                };
+            }
+            // Control blocks that are not seen at the address of an encrypted stream are inside it.
+            let is_inside = |flow: &&Flow<'_>| {
+                let block = flow.id();
+                flow.group.is_some()
+                    && block.kind() == id.kind()
+                    && block.overlaps(id)
+                    && !self.has(block)
+            };
+            let blocks = plan.flows.iter().take_while(|_| id.is_encrypted()).filter(is_inside);
+            let of_blocks: String = blocks.map(|flow| spelling::entry(flow, id)).collect();
+            if !of_blocks.is_empty() {
+                return of_blocks;
+            }
             let places = seen.sources.iter().filter_map(|source| devices.get(source)).flatten();
             let publisher = match Vec::from_iter(BTreeSet::from_iter(places))[..] {
                 [&place] => format!("publisher = {}", quoted(&plan.places[place].stem)),
@@ -115,34 +166,31 @@ impl Captured {
             format!(
                 "\n# Captured from {}.\n[[stream]]\n{}{publisher}\nsubscribers = []\n",
                 Vec::from_iter(sources).join(", "),
-                seen.stream(id).to_toml()
+                self.survey.stream(id, seen).to_toml()
             )
         });
         entries.collect()
     }
 
-    fn add(&mut self, path: &Path, ports: &Ports) -> Result<()> {
-        let mut reader = Reader::new(File::open(path)?)?;
-        while let Some(record) = reader.next_record()? {
-            let Record::Packet(packet) = record else { continue };
-            let is_ethernet = packet.link_type() == LinkType::ETHERNET;
-            self.survey.iter_mut().filter(|_| is_ethernet).for_each(|survey| survey.add(&packet));
-            match is_ethernet.then(|| Frame::parse(packet.frame(), ports)) {
-                Some(Ok(Frame::Message(message))) => {
-                    let mut note = |id: &StreamId| *self.frames.entry(*id).or_default() += 1;
-                    note(message.stream());
-                    message.other_streams(note);
-                }
-                Some(Ok(_)) => {}
-                _ => self.unreadable += 1,
-            }
-            ensure!(
-                self.frames.len() <= MAX_CAPTURED_STREAMS,
-                "it has more than {MAX_CAPTURED_STREAMS} streams"
-            );
-        }
-        Ok(())
+    fn unplanned_names(&self, stream: &StreamId, planned: &HashSet<&StreamId>) -> Vec<StreamId> {
+        let mut names = self.survey.other_names.of(stream);
+        names.retain(|name| !planned.contains(name));
+        names
     }
+
+    fn add(&mut self, packet: &Packet<'_>, ports: &Ports) {
+        self.survey.add(packet);
+        match Frame::parse(packet.frame(), ports) {
+            Ok(Frame::Message(message)) => *self.frames.entry(*message.stream()).or_default() += 1,
+            Ok(_) => {}
+            Err(_) => self.unreadable += 1,
+        }
+    }
+}
+
+fn planned_names<'p>(plan: &'p Plan<'_>) -> HashSet<&'p StreamId> {
+    let streams = plan.flows.iter().map(|flow| &flow.published.stream);
+    streams.flat_map(|stream| stream.other_names.iter().chain([&stream.id])).collect()
 }
 
 impl fmt::Display for Comparison {
@@ -151,9 +199,15 @@ impl fmt::Display for Comparison {
         if !self.only_in_capture.is_empty() {
             writeln!(f, "Only in the capture, so enforcing would block them:")?;
         }
-        for Unlisted { stream, frames, resembles } in &self.only_in_capture {
+        for Unlisted { stream, other_names, frames, resembles } in &self.only_in_capture {
             let like = resembles.iter().map(|block| format!("; resembles {}", safe(block)));
-            writeln!(f, "  {stream} ({}{})", count(*frames, "frame"), like.collect::<String>())?;
+            let also = also_named(stream, other_names);
+            writeln!(
+                f,
+                "  {stream}{also} ({}{})",
+                count(*frames, "frame"),
+                like.collect::<String>()
+            )?;
         }
         if !self.only_in_file.is_empty() {
             writeln!(f, "Only in the file:")?;
@@ -162,7 +216,11 @@ impl fmt::Display for Comparison {
             writeln!(f, "  {stream} ({})", safe(control_block))?;
         }
         if self.unreadable_frames > 0 {
-            writeln!(f, "Not understood: {}", count(self.unreadable_frames, "frame"))?;
+            writeln!(
+                f,
+                "Not understood: {}; `lomos inspect` says why",
+                count(self.unreadable_frames, "frame")
+            )?;
         }
         Ok(())
     }

@@ -18,13 +18,16 @@ mod report;
 mod review;
 mod shift;
 mod site;
+mod spelling;
 mod station;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use lomos_config::site::Site;
 use lomos_config::{Construction, Draft, Ports, units};
+use lomos_goose::StreamId;
 use lomos_keys::{Algorithm, KeyId};
 use lomos_scl::Substation;
 
@@ -110,21 +113,30 @@ pub fn run(args: Args) -> Result<Outcome> {
     ensure!(ports.device != ports.network || file.exists(), "the two ports need an interface each");
     let mut site = file.parse()?;
     let (document, substation) = args.input.read()?;
-    let mut plan = args.plan(&substation, &site, &file)?;
-    let captured = Captured::read(&args.capture, &plan, args.adopt_captured)?;
+    let mut plan = args.plan(&substation, &site, &file, &HashSet::new())?;
+    let captured = Captured::read(&args.capture, &plan)?;
+    let learnt = spelling::learn(&plan, captured.as_ref(), &args.output);
+    if !learnt.is_empty() {
+        plan = args.plan(&substation, &site, &file, &learnt)?;
+    }
     if is_adopting {
         let decide = || Station::decide(&args, &file, &site, &plan, &mut Vec::new());
         let station = args.adopt_edits.then(decide).transpose()?;
         let edits = station.map(|station| adopt::edits(&station, file.folder()));
         let (mut entries, keys) = edits.unwrap_or_default();
-        entries.extend(captured.iter().map(|captured| captured.entries(&plan)));
+        if let Some(captured) = captured.as_ref().filter(|_| args.adopt_captured) {
+            let respelled = spelling::unrecorded(&plan, &learnt);
+            entries.extend(respelled.map(|flow| spelling::entry(flow, flow.id())));
+            entries += &captured.entries(&plan);
+        }
         file.append(&entries, keys);
         site = file.parse().context("nothing was added to the site file")?;
-        plan = args.plan(&substation, &site, &file)?;
+        plan = args.plan(&substation, &site, &file, &learnt)?;
     }
 
     let mut warnings = advice::about(&substation, &plan, &args.input);
     warnings.extend(advice::about_site(&site, &file.path, &plan));
+    warnings.extend(spelling::unrecorded(&plan, &learnt).map(spelling::warning));
     let station = Station::decide(&args, &file, &site, &plan, &mut warnings)?;
     let ending = substation.file_type.to_string().to_lowercase();
     let copy = args.output.join(format!("{}.keys.{ending}", args.station_name()));
@@ -171,6 +183,7 @@ impl Args {
         substation: &'a Substation,
         site: &'a Site,
         file: &SiteFile,
+        learnt: &HashSet<StreamId>,
     ) -> Result<Plan<'a>> {
         let mut rules = site.station.clone();
         rules.speed = self.speed.or(rules.speed);
@@ -185,6 +198,7 @@ impl Args {
             scl_name: self.input.name(),
             rules,
             grid_hz,
+            learnt,
         };
         Plan::new(substation, &given)
     }

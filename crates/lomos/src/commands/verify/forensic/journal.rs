@@ -1,5 +1,6 @@
 //! Finding the other files of a journal beside the one that is named.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -11,9 +12,34 @@ use lomos_stream::{Instant, KeyId, Subscriber, SubscriberConfig};
 
 use crate::{capture, report};
 
-/// The files to read, in order. The named one is among them unless it has just been rotated away.
+/// The files to read, in order and each once, though several that are named may be of one journal.
 /// Adds to `warnings` for each that is left out.
 pub fn files(
+    named: &[PathBuf],
+    config: &SubscriberConfig,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<PathBuf>> {
+    // The shortest name is a journal's own, and gives its other files in their order.
+    let is_of_another = |file: &PathBuf| {
+        let of_journal =
+            |journal: &PathBuf| Series::ALL.iter().any(|it| it.files(journal).contains(file));
+        let name = file.as_os_str().as_encoded_bytes();
+        let mut shorter = named.iter().filter(|other| {
+            *other != file && name.starts_with(other.as_os_str().as_encoded_bytes())
+        });
+        shorter.any(of_journal)
+    };
+    let mut files = Vec::new();
+    for journal in named.iter().filter(|file| !is_of_another(file)) {
+        files.extend(files_of(journal, config, warnings)?);
+    }
+    let mut seen = HashSet::new();
+    files.retain(|file| seen.insert(file.clone()));
+    Ok(files)
+}
+
+/// The named one is among them unless it has just been rotated away.
+fn files_of(
     named: &Path,
     config: &SubscriberConfig,
     warnings: &mut Vec<String>,

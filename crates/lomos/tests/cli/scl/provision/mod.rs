@@ -1,5 +1,6 @@
 mod adopt;
 mod certificates;
+mod names;
 mod replace;
 mod rerun;
 mod site;
@@ -325,8 +326,8 @@ fn a_capture_shows_the_streams_that_only_one_side_has() {
     assert_eq!(
         found["only_in_capture"],
         json!([
-            {"stream": "goose/01-0C-CD-01-00-08/0x0008/X", "frames": 1, "resembles": null},
-            {"stream": moved, "frames": 1, "resembles": "P2/PROT/Trip"},
+            {"stream": "goose/01-0C-CD-01-00-08/0x0008/X", "frames": 1, "other_names": [], "resembles": null},
+            {"stream": moved, "frames": 1, "other_names": [], "resembles": "P2/PROT/Trip"},
         ])
     );
     dir.lomos(&["scl", "provision", "station.scd", "-o", "other", "--capture", "station.scd"], 2);

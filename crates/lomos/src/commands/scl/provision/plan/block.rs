@@ -22,6 +22,7 @@ pub fn stream(group: &Group, address: &Address, grid_hz: f64) -> Option<Stream> 
     let sample_rate = group.sampling.map(|sampling| sampling.frame_rate(grid_hz));
     Some(Stream {
         id,
+        other_names: Vec::new(),
         label: Some(safe(group)).filter(|label| label.len() <= MAX_LABEL),
         vlan: address.vlan.filter(|&vlan| vlan <= MAX_VLAN),
         priority: address.priority,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use lomos_config::site::{Name, StreamEntry, Target};
 use lomos_goose::StreamId;
 
-use super::{Place, Plan};
+use super::{Place, Plan, names};
 
 /// The flows that each way of naming a stream stands for.
 #[derive(Default)]
@@ -22,7 +22,7 @@ impl<'a> Plan<'a> {
         let mut index = Index::default();
         for (at, flow) in self.flows.iter().enumerate() {
             index.by_id.entry(*flow.id()).or_default().push(at);
-            for name in flow.group.iter().flat_map(|it| [it.to_string(), it.reference.clone()]) {
+            for name in flow.group.iter().copied().flat_map(names::of_block) {
                 index.by_block.entry(name).or_default().push(at);
             }
         }

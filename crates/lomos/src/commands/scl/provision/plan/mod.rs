@@ -5,8 +5,9 @@
 mod block;
 mod boxes;
 mod entries;
+mod names;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
@@ -18,6 +19,7 @@ use lomos_scl::{AccessPoint, Group, Name, Substation};
 use serde::Serialize;
 
 use self::boxes::Narrowness;
+use self::names::Names;
 use crate::text::safe;
 
 #[derive(Default)]
@@ -76,6 +78,8 @@ pub struct Flow<'a> {
     pub group: Option<&'a Group>,
     /// Of its control block, or of its entry in the site file.
     pub line: usize,
+    /// Whether the site file says what its control block is called on the wire.
+    pub is_named_by_site: bool,
     pub subnetwork: Option<&'a Name>,
     pub udp_port: Option<u16>,
     pub published: Published,
@@ -92,6 +96,8 @@ pub struct Given<'a, 'p> {
     /// The site file's, with the flags over them.
     pub rules: Rules,
     pub grid_hz: f64,
+    /// The R-GOOSE streams that are known to be spelt with `$GO$`.
+    pub learnt: &'p HashSet<StreamId>,
 }
 
 impl<'a> Plan<'a> {
@@ -99,6 +105,7 @@ impl<'a> Plan<'a> {
         let mut plan = Self::default();
         let by_name =
             plan.add_boxes(substation, station).with_context(|| station.scl_name.clone())?;
+        let names = Names::new(station);
         for group in substation.groups.iter().filter(|group| !group.is_spare()) {
             let place = |ied: &Name, point: &Name| by_name.get(&(&**ied, &**point)).copied();
             let first = plan.flows.len();
@@ -106,7 +113,9 @@ impl<'a> Plan<'a> {
                 let signer = place(&group.publisher, &address.access_point);
                 let stream = signer.and(block::stream(group, address, station.grid_hz));
                 let Some(stream) = stream else { continue };
-                let flow = plan.add_flow(stream, signer, group.line as usize);
+                let (id, is_named_by_site) = names.on_wire(group, stream.id, &mut plan);
+                let flow = plan.add_flow(Stream { id, ..stream }, signer, group.line as usize);
+                flow.is_named_by_site = is_named_by_site;
                 flow.group = Some(group);
                 flow.subnetwork = Some(&address.subnetwork);
                 flow.udp_port = address.port;
@@ -177,8 +186,16 @@ impl<'a> Plan<'a> {
             subnetwork = place.point.and_then(|point| point.subnetwork.as_ref());
         }
         let details = Vec::new();
-        let flow =
-            Flow { group: None, line, subnetwork, udp_port: None, published, signer, details };
+        let flow = Flow {
+            group: None,
+            line,
+            is_named_by_site: false,
+            subnetwork,
+            udp_port: None,
+            published,
+            signer,
+            details,
+        };
         self.flows.push(flow);
         &mut self.flows[index]
     }
