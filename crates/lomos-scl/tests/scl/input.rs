@@ -170,7 +170,7 @@ fn every_error_in_the_xml_names_its_cause_and_place() {
         ("<!old>", "line 2", "<! starts neither a comment"),
         ("<a xmlns:xml='b'/>", "line 2", "prefix 'xml'"),
     ] {
-        let error = refusal(&format!("<SCL>\n{body}\n</SCL>"));
+        let error = refusal(format!("<SCL>\n{body}\n</SCL>"));
         assert!(error.contains(place) && error.contains(cause), "{body}: {error}");
     }
     assert!(refusal("<SCL>\n<IED>\n\n").contains("inside <IED>, opened on line 2"));
