@@ -71,6 +71,7 @@ pub enum Destination {
 impl Destination {
     /// Reads a MAC address from its hexadecimal digits, in 1, 2, 3 or 6 groups of equal length. Six
     /// groups may have any number of leading zeros. What separates the groups is the caller's choice.
+    #[doc(hidden)] // For the readers of configurations and SCL files; no part of the interface.
     pub fn parse_mac(groups: &[&str]) -> Option<[u8; 6]> {
         if ![1, 2, 3, 6].contains(&groups.len()) {
             return None;

@@ -127,7 +127,7 @@ fn stage(
     let documents = tree.join("usr/share/doc").join(package.name);
     fs::create_dir_all(tree.join("etc").join(package.name))?;
     copy(program, &tree.join("usr/bin").join(package.name))?;
-    for name in ["docs", "LICENSE"] {
+    for name in ["docs", "CHANGELOG.md", "LICENSE"] {
         copy(&shell::root().join(name), &documents.join(name))?;
     }
     for (from, to) in package.files {

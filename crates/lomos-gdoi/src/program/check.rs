@@ -24,7 +24,7 @@ pub struct Args {
     file: PathBuf,
     /// Do not read the private key or a server's state, which are only on their host
     #[arg(long)]
-    no_key: bool,
+    without_key: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -40,7 +40,7 @@ struct Report {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let own_key = if args.no_key { OwnKey::Skip } else { OwnKey::Load };
+    let own_key = if args.without_key { OwnKey::Skip } else { OwnKey::Load };
     let mut report = Report { file: args.file.display().to_string(), ..Report::default() };
     match load(&args.file, own_key) {
         Ok(setup) => {

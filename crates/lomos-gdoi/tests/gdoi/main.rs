@@ -7,6 +7,7 @@ mod machine;
 #[cfg(target_os = "linux")]
 mod program;
 mod rekeys;
+mod released;
 mod restarts;
 mod station;
 #[cfg(target_os = "linux")]

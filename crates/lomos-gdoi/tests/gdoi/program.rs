@@ -109,7 +109,7 @@ fn check_counts_the_groups_and_names_members_with_no_certificate() {
     fs::remove_file(station.path("certificates/S2-AP1.crt")).unwrap();
     fs::remove_file(station.path("GCKS.key")).unwrap();
     let report: Value =
-        serde_json::from_str(&run(&station, "check GCKS.toml --no-key --json", 0)).unwrap();
+        serde_json::from_str(&run(&station, "check GCKS.toml --without-key --json", 0)).unwrap();
     assert_eq!(report["groups"], 4);
     assert_eq!(report["warnings"][0], "S2-AP1 has no usable certificate in the trust folder");
     assert!(

@@ -96,17 +96,6 @@ impl Construction {
         }
     }
 
-    /// One line for a program's help.
-    pub const fn summary(self) -> &'static str {
-        match self {
-            Self::Auto => "Tri-leaf for GOOSE retransmissions, Winternitz for the rest",
-            Self::TriLeaf => "The paper's scheme alone",
-            Self::Winternitz => "Winternitz for every frame",
-            Self::Fast => "Winternitz over BLAKE3, for the least CPU (format 2)",
-            Self::Compact => "Ed25519 from tokens, for the fewest bytes (format 2)",
-        }
-    }
-
     /// The memory of one tree under a [budget](crate::PublisherBudget::tree_bytes), if it is to
     /// prove `2^height` frames. It is 0 unless the height is 1 to 16, or 1 to 8 for Tri-leaf.
     pub fn tree_bytes(self, height: u8) -> usize {

@@ -31,11 +31,7 @@ impl Scratch {
     /// Runs `lomos ARGS` in this directory and checks its exit status.
     #[track_caller]
     pub fn lomos(&self, args: &[&str], status: i32) -> Run {
-        let output = self.command(args).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr]
-            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        assert_eq!(output.status.code(), Some(status), "lomos {args:?}\n{stdout}{stderr}");
-        Run { stdout, stderr }
+        Run::of(&mut self.command(args), status)
     }
 
     /// The same for a command line whose words have no spaces in them.
@@ -46,6 +42,16 @@ impl Scratch {
 }
 
 impl Run {
+    /// Runs a command and checks its exit status.
+    #[track_caller]
+    pub fn of(command: &mut Command, status: i32) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        assert_eq!(output.status.code(), Some(status), "{command:?}\n{stdout}{stderr}");
+        Self { stdout, stderr }
+    }
+
     #[track_caller]
     pub fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout).unwrap()

@@ -31,10 +31,7 @@ fn has_python() -> bool {
 fn python(dir: &Scratch, args: &[&str], status: i32) -> Run {
     let mut python = Command::new("python3");
     python.arg(tool_path("verifier")).args(args).current_dir(dir.path(""));
-    let output = python.output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-    assert_eq!(output.status.code(), Some(status), "{args:?}\n{stdout}{stderr}");
-    Run { stdout, stderr }
+    Run::of(&mut python, status)
 }
 
 #[track_caller]
