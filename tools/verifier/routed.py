@@ -137,7 +137,7 @@ def session_stream(address: bytes, data: bytes) -> bytes:
     try:
         return plain_stream(address, data, start, start + number_at(data, start - 4, 4))
     except RefusedError:
-        if not cipher or len(data) <= start + 6:
+        if not cipher or len(data) <= start + 6 or is_element(data, start):
             raise
     require(data[2] in ENCRYPTED_KINDS, "unsupported")
     return stream_id(ENCRYPTED_KINDS[data[2]], address, bytes(2), b"(encrypted)")
@@ -145,11 +145,14 @@ def session_stream(address: bytes, data: bytes) -> bytes:
 
 def plain_stream(address: bytes, data: bytes, start: int, payload_end: int) -> bytes:
     first, end, stated_end = payload_element(address, data, start)
+    last = start
     while not is_tagged_mac(data[end:]):
         try:
-            _, end, stated_end = payload_element(address, data, end)
+            last, (_, end, stated_end) = end, payload_element(address, data, end)
         except RefusedError:
             if is_trailer(data, end, payload_end if stated_end >= end else len(data)):
+                break
+            if data[last] == 0x82 and stated_end < end and is_tagged_mac(data[stated_end:]):
                 break
             raise
     return first
@@ -173,6 +176,14 @@ def payload_element(address: bytes, data: bytes, at: int) -> tuple[bytes, int, i
     return stream_id(kind, address, data[at + 2 : at + 4], name), pdu.end, stated_end
 
 
+def is_element(data: bytes, at: int) -> bool:
+    try:
+        payload_element(b"", data, at)
+    except RefusedError:
+        return False
+    return True
+
+
 def is_tagged_mac(data: bytes) -> bool:
     return len(data) <= 34 and data[:1] in (b"", b"\x85")
 
@@ -181,10 +192,17 @@ def is_trailer(data: bytes, at: int, earliest_bare_mac: int) -> bool:
     """Whether a MAC with no tag, or padding and any MAC, starts at `at`."""
 
     def is_bare_mac(start: int) -> bool:
-        return start >= earliest_bare_mac and len(data) - start in (8, 10, 16, 32)
+        mac = data[start:]
+        if start < earliest_bare_mac or len(mac) not in (8, 10, 16, 32):
+            return False
+        return not (
+            mac[0] in ELEMENTS and ELEMENTS[mac[0]][1] == mac[6] and number_at(mac, 4) <= 40
+        )
 
     mac = at + 2 + int.from_bytes(data[at + 1 : at + 2])
-    is_padded = data[at] == 0xAF and mac <= len(data) and not {GOOSE, SV} & set(data[at:mac])
+    is_padded = (
+        data[at] == 0xAF and mac <= len(data) and not {GOOSE, SV, *ELEMENTS} & set(data[at:mac])
+    )
     return is_bare_mac(at) or (is_padded and (is_tagged_mac(data[mac:]) or is_bare_mac(mac)))
 
 

@@ -15,6 +15,9 @@ const PATIENCE: u64 = 256;
 pub struct Mirrors {
     packets: IpDefragPool<u64>,
     fragments: u64,
+    /// The fragments that start as a tunnel's packet does, and the whole packets that have come of them.
+    begun: u64,
+    finished: u64,
 }
 
 /// An Ethernet frame out of a tunnel.
@@ -47,6 +50,11 @@ impl Mirrors {
         Some(mirrored)
     }
 
+    /// How many packets of a tunnel have lacked a fragment so far. One that lacks its first is not seen.
+    pub fn unfinished(&self) -> u64 {
+        self.begun.saturating_sub(self.finished)
+    }
+
     fn open_one(&mut self, frame: &[u8]) -> Option<Mirrored> {
         // Most frames of a substation are GOOSE or SV, which need no closer look.
         if let Some([0x88, 0xB8 | 0xBA, ..] | [0x81, 0, _, _, 0x88, 0xB8 | 0xBA, ..]) =
@@ -57,10 +65,14 @@ impl Mirrors {
         let sliced = LaxSlicedPacket::from_ethernet(frame).ok()?;
         let tunnels = [IpNumber::GRE, IpNumber::UDP];
         let ip = sliced.ip_payload().filter(|ip| tunnels.contains(&ip.ip_number))?;
+        let contents = |payload| match ip.ip_number {
+            IpNumber::GRE => gre(payload),
+            _ => Some((vxlan(payload)?, false)),
+        };
+        self.begun += u64::from(ip.fragmented && contents(ip.payload).is_some());
         let whole = if ip.fragmented { Some(self.reassemble(frame)?) } else { None };
-        let payload = whole.as_deref().unwrap_or(ip.payload);
-        let (inner, is_marked_truncated) =
-            if ip.ip_number == IpNumber::GRE { gre(payload)? } else { (vxlan(payload)?, false) };
+        let (inner, is_marked_truncated) = contents(whole.as_deref().unwrap_or(ip.payload))?;
+        self.finished += u64::from(ip.fragmented);
         let frame = match inner {
             Inner::Ethernet(inner) => inner.to_vec(),
             Inner::Ip(packet) => {
@@ -113,9 +125,10 @@ fn gre(packet: &[u8]) -> Option<(Inner<'_>, bool)> {
 
 /// The contents of a UDP datagram, if it is VXLAN (RFC 7348).
 fn vxlan(datagram: &[u8]) -> Option<Inner<'_>> {
-    const HAS_NETWORK_ID: u8 = 0x08;
+    // The flag of a network id, alone or with that of a group policy. C37.118 and records start otherwise.
+    const FLAGS: [u8; 2] = [0x08, 0x88];
     let udp = UdpSlice::from_slice_lax(datagram).ok()?;
     let (header, frame) = udp.payload().split_first_chunk::<8>()?;
-    let is_vxlan = VXLAN_PORTS.contains(&udp.destination_port()) && header[0] & HAS_NETWORK_ID != 0;
+    let is_vxlan = VXLAN_PORTS.contains(&udp.destination_port()) && FLAGS.contains(&header[0]);
     is_vxlan.then_some(Inner::Ethernet(frame))
 }

@@ -134,11 +134,6 @@ impl Packet<'_> {
         Some(Packet { raw: Cow::Borrowed(&self.raw), number: self.number, shape })
     }
 
-    /// Whether a frame check sequence follows [`frame`](Self::frame).
-    pub fn has_fcs(&self) -> bool {
-        self.shape.fcs > 0
-    }
-
     /// A packet with this one's number, timestamp, interface and options, and another frame.
     pub fn holding(&self, frame: &[u8]) -> Packet<'static> {
         let len = frame.len() + self.shape.fcs;

@@ -63,8 +63,14 @@ fn labels<'a>(streams: impl Iterator<Item = (&'a Stream, &'a usize)>, findings: 
 /// that has them.
 fn shared_addresses(config: &Config, places: &Places, findings: &Findings) {
     let mut first = HashMap::new();
-    for (entry, &at) in config.subscribe.iter().zip(&places.subscribe) {
+    let entries = config.subscribe.iter().zip(&places.subscribe);
+    let names = entries.flat_map(|(entry, &at)| {
+        // An other name with the entry's own APPID shares what the entry shares.
         let id = entry.stream.id;
+        let others = entry.stream.other_names.iter().filter(move |it| it.appid() != id.appid());
+        others.copied().chain([id]).map(move |id| (id, entry, at))
+    });
+    for (id, entry, at) in names {
         let address = (id.kind(), id.destination(), id.appid());
         let (other, earlier) = *first.entry(address).or_insert((entry, at));
         // An encrypted stream has no APPID to share.
@@ -98,8 +104,8 @@ fn shared_with_encrypted(config: &Config, places: &Places, findings: &Findings) 
             if let Some(difference) = difference(entry, other).filter(|_| !is_reported_there) {
                 let message = format!(
                     "this stream shares {} with the encrypted one at line {} but differs in \
-                     {difference}; that one's key speaks for whatever a device decrypts there, so \
-                     give each signer its own address",
+                     {difference}; that one's key speaks for whatever a device decrypts there, \
+                     and it is checked in the stricter mode, so give each signer its own address",
                     id.destination(),
                     findings.line(other_at),
                 );
@@ -138,6 +144,9 @@ fn other_names(config: &Config, places: &Places, findings: &Findings) {
     let mut owners: HashMap<_, _> = entries().map(|it| (it.0.stream.id, it)).collect();
     for (entry, at) in entries() {
         for name in &entry.stream.other_names {
+            if name.is_encrypted() || name.destination() != entry.stream.id.destination() {
+                findings.error(at, format!("no message of this stream can name {name}"));
+            }
             let (owner, owner_at) = *owners.entry(*name).or_insert((entry, at));
             if let Some(difference) = difference(entry, owner) {
                 let line = findings.line(owner_at);

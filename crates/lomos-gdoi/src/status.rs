@@ -68,7 +68,7 @@ pub struct Key {
     /// or `retired`.
     pub state: String,
     /// The seconds until it ends. A key from `lomos scl ipsec` has no end.
-    pub ends_in_s: Option<u64>,
+    pub ends_in_seconds: Option<u64>,
     /// How many packets a member's kernel has handled with it.
     pub packets: Option<u64>,
 }
@@ -133,7 +133,8 @@ impl Group {
     fn rows(&self) -> Vec<Vec<String>> {
         let or_dash = |text: Option<String>| text.unwrap_or("-".into());
         let of_key = |key: &Key| {
-            let end = key.ends_in_s.map(|seconds| span(Duration::from_secs(seconds)).to_string());
+            let end =
+                key.ends_in_seconds.map(|seconds| span(Duration::from_secs(seconds)).to_string());
             let packets = key.packets.map(|count| count.to_string());
             [format!("{:#010x}", key.spi), key.state.clone(), or_dash(end), or_dash(packets)]
         };

@@ -141,7 +141,9 @@ impl fmt::Display for Cause {
             Self::Tunnelled => "the session's payload is a tunnelled frame",
             Self::Management => "the session's payload is a management message",
             Self::ApduLength => "the session's APDU length is not the PDU's",
-            Self::Padding => "the session's padding is cut short, or could hide a PDU",
+            Self::Padding => {
+                "the session's padding is cut short, or has the tag of an element or a PDU"
+            }
             Self::Trailer => "what follows the session's last PDU is neither padding nor a MAC",
         };
         f.write_str(text)

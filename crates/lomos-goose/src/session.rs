@@ -64,6 +64,10 @@ impl Header {
 pub(crate) fn encrypted_kind(frame: &[u8], at: usize) -> Option<Result<Kind, Flaw>> {
     let payload = frame.get(at..).filter(|payload| starts(payload))?;
     let header = Header::read(frame, at).ok()?;
+    // No cipher makes a whole element by chance. A device would act on it, whatever follows.
+    if Element::read(frame, header.payload, &mut |_, _, _| Ok(())).is_ok() {
+        return None;
+    }
     let holds_an_element = frame.len() > header.payload + ELEMENT_HEADER;
     (header.may_be_encrypted && holds_an_element).then(|| match payload[2] {
         0xA1 => Ok(Kind::RoutedGoose),
@@ -104,6 +108,8 @@ struct Element {
     pdu: Pdu,
     /// Where the APDU length says that it ends.
     stated_end: usize,
+    /// Whether its PDU may be an overstated savPdu, with nothing but a tagged MAC after the element.
+    may_be_overstated: bool,
     is_simulated: bool,
 }
 
@@ -127,15 +133,14 @@ impl Element {
             let is_near = stated_end.abs_diff(pdu.end) <= ELEMENT_HEADER;
             if is_near { Ok(pdu) } else { Err(Cause::ApduLength.at(at + 4)) }
         });
+        let overstated = overstated_sav_pdu(frame, start, stated_end).filter(|_| tag == SV_PDU);
+        let may_be_overstated = overstated.is_some();
         let pdu = match as_written {
-            Err(flaw) if tag == SV_PDU => {
-                let contents = overstated_sav_pdu(frame, start, stated_end).ok_or(flaw)?;
-                apdu::read_contents(frame, contents, tag, names)?
-            }
-            other => other?,
+            Ok(pdu) => pdu,
+            Err(flaw) => apdu::read_contents(frame, overstated.ok_or(flaw)?, tag, names)?,
         };
         let is_simulated = simulated != 0 && (tag == SV_PDU || pdu.simulation == Some(true));
-        Ok(Self { pdu, stated_end, is_simulated })
+        Ok(Self { pdu, stated_end, may_be_overstated, is_simulated })
     }
 }
 
@@ -167,14 +172,18 @@ fn check_trailer(
         BARE_MAC_LENGTHS.contains(&(frame.len() - from))
             && header.stated_end <= from
             && last.stated_end >= at
+            && !starts_as_element(&frame[from..])
     };
+    let is_tag = |byte: &u8| matches!(*byte, GOOSE_PDU | SV_PDU | GOOSE_ELEMENT | SV_ELEMENT);
     match frame[at..] {
+        // The start of its MAC has passed for a last field of the savPdu.
+        _ if last.may_be_overstated => Ok(()),
         _ if is_bare_mac(at) => Ok(()),
         [PADDING, len, ref rest @ ..] => {
-            // A device that is led into the padding must find no PDU there.
+            // A device that is led into the padding must find neither an element nor a PDU there.
             let (padding, mac) = (rest.split_at_checked(len.into()))
-                .filter(|(padding, _)| !padding.contains(&GOOSE_PDU) && !padding.contains(&SV_PDU))
-                .filter(|_| len != GOOSE_PDU && len != SV_PDU)
+                .filter(|(padding, _)| !padding.iter().any(is_tag))
+                .filter(|_| !is_tag(&len))
                 .ok_or(Cause::Padding.at(at))?;
             let mac_at = at + 2 + padding.len();
             let is_mac = is_tagged_mac(mac) || is_bare_mac(mac_at);
@@ -183,4 +192,12 @@ fn check_trailer(
         [GOOSE_ELEMENT..=MANAGEMENT_ELEMENT, ..] => Err(as_element),
         _ => Err(Cause::Trailer.at(at)),
     }
+}
+
+/// Whether a MAC starts as a short element does, which a laxer parser than this one might read.
+/// One in 50 million does by chance.
+fn starts_as_element(mac: &[u8]) -> bool {
+    let &[payload_type, _, _, _, 0, len, tag, ..] = mac else { return false };
+    matches!((payload_type, tag), (GOOSE_ELEMENT, GOOSE_PDU) | (SV_ELEMENT, SV_PDU))
+        && usize::from(len) <= LONGEST_MAC + ELEMENT_HEADER
 }

@@ -23,11 +23,6 @@ impl<T> Listing<T> {
         self.0.get(place).map(|&(stream, _)| stream)
     }
 
-    /// Every stream with its settings, in order.
-    pub(crate) fn entries(&self) -> &[(StreamId, T)] {
-        &self.0
-    }
-
     /// Fails unless [`insert`](Self::insert) can take this stream.
     pub(crate) fn check_new(&self, stream: &StreamId) -> Result<(), BudgetError> {
         if self.get(stream).is_some() {

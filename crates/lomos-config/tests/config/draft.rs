@@ -32,7 +32,6 @@ fn streams() -> impl Strategy<Value = Stream> {
             (1, Kind::Goose) => {
                 Vec::from_iter(StreamId::new(kind, destination, appid, &[b'"'; 41]))
             }
-            (1, Kind::RoutedSv) => Vec::from_iter(StreamId::encrypted(kind, destination)),
             _ => Vec::from_iter(StreamId::new(kind, destination, !appid, name)),
         };
         Stream { id, other_names, label, vlan, priority, rate, frame_size, is_idle }

@@ -91,7 +91,7 @@ impl<K: Kernel> Member<K> {
                 Use::Retired => "retired".into(),
                 Use::Receiving(_) | Use::Found => "receiving".into(),
             },
-            ends_in_s: held.life.map(|(ends, _)| (ends - now).as_secs()),
+            ends_in_seconds: held.life.map(|(ends, _)| (ends - now).as_secs()),
             packets: Some(held.packets),
         };
         let own_name = [self.credentials.name.to_string()];

@@ -33,6 +33,7 @@ pub struct Args {
 #[derive(Default, Serialize)]
 struct Report {
     file: String,
+    valid: bool,
     role: Option<&'static str>,
     groups: usize,
     errors: Vec<String>,
@@ -44,6 +45,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let mut report = Report { file: args.file.display().to_string(), ..Report::default() };
     match load(&args.file, own_key) {
         Ok(setup) => {
+            report.valid = true;
             report.role = Some(setup.role());
             report.groups = match &setup.host.role {
                 Role::Server(_) => setup.groups.len(),

@@ -68,7 +68,7 @@ fn status_of(group: &Group, now: Instant) -> status::Group {
     let key = |key: &Key| status::Key {
         spi: key.spi,
         state: key.stage.name().into(),
-        ends_in_s: Some((key.ends - now).as_secs()),
+        ends_in_seconds: Some((key.ends - now).as_secs()),
         packets: None,
     };
     let registered = registered(group);

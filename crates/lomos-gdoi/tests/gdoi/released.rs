@@ -19,7 +19,7 @@ fn the_configurations_are_valid_and_have_their_groups() {
         let mut check = Command::new(env!("CARGO_BIN_EXE_lomos-gdoi"));
         let output = check.args(["check", "--without-key", "--json"]).arg(released(file)).output();
         let report: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
-        assert_eq!(report["groups"], groups);
+        assert!(report["valid"] == true && report["groups"] == groups, "{report}");
     }
 }
 

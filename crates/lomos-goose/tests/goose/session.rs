@@ -69,6 +69,13 @@ fn a_session_that_claims_no_cipher_is_not_taken_as_encrypted() {
 }
 
 #[test]
+fn a_message_in_the_clear_is_not_taken_as_encrypted_for_what_follows_it() {
+    let mut claims_cipher = session(Kind::RoutedGoose, Dialect::Plain);
+    claims_cipher[22] = 1;
+    assert_flaw(&[&claims_cipher, &[0]], "neither padding nor a MAC");
+}
+
+#[test]
 fn tunnelled_and_management_payloads_have_an_error_of_their_own() {
     for (tag, identifier, words) in [(0x83, 0xA0, "tunnelled"), (0x84, 0xA3, "management")] {
         let mut alone = session(Kind::RoutedGoose, Dialect::Plain);
@@ -91,6 +98,7 @@ fn padding_hides_no_pdu() {
     }
     assert_flaw(&[&plain, &[0xAF, 11], HIDDEN], "padding");
     assert_flaw(&[&plain, &[0xAF, 0x61], &[3; 0x61]], "padding");
+    assert_flaw(&[&plain, &[0xAF, 6], &HIDDEN[..6], &[0x85; 18]], "padding");
     assert_flaw(&[&plain, &[0xAF, 9, 0]], "padding");
     assert_flaw(&[&plain, &[0xAF, 0], HIDDEN], "neither padding nor a MAC");
     assert_flaw(&[&plain, &[0xAF, 0], &[0x85; 35]], "neither padding nor a MAC");
@@ -102,6 +110,8 @@ fn a_bare_mac_hides_no_element() {
     // One that reads as an element is one.
     let with_hidden = names(&in_frame(&[&plain, HIDDEN, &[0x85; 5]]));
     assert_eq!(with_hidden.unwrap(), ["P1PROT/LLN0$GO$Trip", "b"]);
+
+    assert_flaw(&[&plain, b"\x81\0\0\x01\0\x0A\x61\x80\x80\x04trip\0\0"], "indefinite length");
 
     let mac = [&[0, 0], HIDDEN, &[0; 3]].concat();
     assert!(names(&in_frame(&[&plain, &mac])).is_ok());
@@ -117,8 +127,10 @@ fn a_bare_mac_hides_no_element() {
 #[test]
 fn an_overstated_sav_pdu_is_read_only_where_no_name_could_follow() {
     let overstated = session(Kind::RoutedSv, Dialect::Overstated);
-    for mac_start in 0..=255 {
-        let frame = in_frame(&[&overstated, &[0x85, mac_start], &[9; 15]]);
+    for (less, mac_start) in (0..8).flat_map(|less| (0..=255).map(move |start| (less, start))) {
+        let mut session = overstated.clone();
+        session[ELEMENT + 7] -= less;
+        let frame = in_frame(&[&session, &[0x85, mac_start], &[9; 15]]);
         assert_eq!(names(&frame).unwrap(), ["MU0001"]);
     }
     assert_flaw(&[&overstated, b"\xA2\x06\x30\x04\x80\x02MU"], "APDU length");

@@ -38,7 +38,7 @@ impl Subscriptions {
             return Ok(index);
         }
         if !context.shared.trusts.is_listed(stream) {
-            if context.shared.trusts.unlisted.keys.is_empty() {
+            if !context.shared.trusts.admits_unlisted(stream) {
                 return Err(Reason::Unlisted);
             }
             while self.tentative.len() >= MAX_TENTATIVE || self.table.is_full() {

@@ -139,6 +139,7 @@ impl Capture {
         // This clears the progress line.
         drop(self.reader);
         let mut warnings = flaws.warnings(frames).with_context(failed)?;
+        warnings.extend(tap.warning());
         warnings.extend(cut_off.map(|error| format!("{error}; the frames before that were read")));
         for warning in &warnings {
             report::warn(format_args!("{}: {warning}", self.name));

@@ -1,9 +1,11 @@
 //! Undoes what a tap or a mirror has done to a frame, so that it is judged as it was on its cable.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use lomos_capture::{LinkType, Mirrored, Mirrors, Packet, without_fcs};
 use lomos_goose::{Frame, Ports};
+
+use crate::text::count;
 
 /// Stands in for the rest of a truncated frame, whose length the mirror does not give.
 const LONGEST_FRAME: usize = 9216;
@@ -11,20 +13,20 @@ const LONGEST_FRAME: usize = 9216;
 pub struct Tap {
     ports: Ports,
     mirrors: Mirrors,
-    /// The sections and interfaces whose last LoMoS record had no frame check sequence.
-    records_lack_fcs: HashSet<(u64, u32)>,
+    /// For each section and interface that has had a LoMoS record, whether any had a check sequence.
+    records_have_fcs: HashMap<(u64, u32), bool>,
 }
 
 /// A mirror's frame that may be protection traffic.
 pub struct Protected {
     pub mirrored: Mirrored,
-    /// Only the whole of a fragmented packet can tell.
+    /// Of a packet in fragments, only the first shows a protected port.
     pub is_certain: bool,
 }
 
 impl Tap {
     pub fn new(ports: Ports) -> Self {
-        Self { ports, mirrors: Mirrors::default(), records_lack_fcs: HashSet::new() }
+        Self { ports, mirrors: Mirrors::default(), records_have_fcs: HashMap::new() }
     }
 
     /// The packet with its frame check sequence set apart, if it has one that the file does not declare.
@@ -33,15 +35,13 @@ impl Tap {
         let found = packet.with_undeclared_fcs();
         let interface = (packet.section(), packet.interface());
         if is_record(packet.frame()) {
-            match found.is_some() || packet.has_fcs() {
-                true => self.records_lack_fcs.remove(&interface),
-                false => self.records_lack_fcs.insert(interface),
-            };
+            *self.records_have_fcs.entry(interface).or_default() |= found.is_some();
         }
         // A tap keeps the FCS of records too. Where they have none, the signer saw these four bytes
         // as part of the frame, as release 0.1 did, and its detached proof covers them.
         found.filter(|bare| {
-            !self.records_lack_fcs.contains(&interface) || self.has_inline_proof(bare.frame())
+            self.records_have_fcs.get(&interface) != Some(&false)
+                || self.has_inline_proof(bare.frame())
         })
     }
 
@@ -58,9 +58,22 @@ impl Tap {
         frame.truncate(without_fcs(frame).map_or(frame.len(), <[u8]>::len));
         let is_certain = match Frame::parse(frame, &self.ports) {
             Ok(Frame::Other) => return None,
-            parsed => !matches!(parsed, Ok(Frame::IpFragment(_))),
+            Ok(Frame::IpFragment(fragment)) => {
+                let port = fragment.data().get(2..).and_then(<[u8]>::first_chunk).copied();
+                let is_protected =
+                    |port| self.ports.protected().contains(&u16::from_be_bytes(port));
+                fragment.offset() == 0 && port.is_some_and(is_protected)
+            }
+            _ => true,
         };
         Some(Protected { mirrored, is_certain })
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let packets = count(self.mirrors.unfinished(), "packet");
+        (self.mirrors.unfinished() > 0).then(|| {
+            format!("{packets} of a mirror could not be opened, for want of an IP fragment")
+        })
     }
 
     fn has_inline_proof(&self, frame: &[u8]) -> bool {

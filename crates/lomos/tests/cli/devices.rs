@@ -58,6 +58,10 @@ fn check_warns_of_another_signer_at_an_encrypted_address() {
     assert_eq!(findings(both, 0).matches("differs in signer").count(), 1);
     assert_eq!(findings(&format!("{plain}.1'; keys = 'k.pub'"), 0), "[]");
     assert_eq!(findings(&format!("{plain}.2'; keys = 'other.pub'"), 0), "[]");
+    let elsewhere =
+        "other-names = [{ kind = 'r-sv', destination = '239.1.1.1', encrypted = true }]";
+    let hidden = findings(&format!("{plain}.2'; keys = 'k.pub'; {elsewhere}"), 1);
+    assert!(hidden.contains("no message of this stream can name"), "{hidden}");
     let named = findings(&format!("{plain}.2'; keys = 'k.pub'; encrypted = true"), 1);
     assert!(named.contains("known by its destination alone"), "{named}");
 }

@@ -4,10 +4,10 @@ use std::fs;
 use std::net::Ipv6Addr;
 
 use lomos_capture::{commented, without_fcs};
-use lomos_traffic::Protocol;
-use lomos_traffic::ip::{Addresses, Header};
+use lomos_traffic::ip::{self, Addresses, Header};
 use lomos_traffic::mirror::Mirror;
 use lomos_traffic::session::Dialect;
+use lomos_traffic::{Protocol, ethernet, phasor};
 
 use crate::frames::*;
 
@@ -137,4 +137,40 @@ fn a_truncated_mirror_is_no_forgery_and_sign_leaves_a_mirror_alone() {
     let run = verify(&dir, "in.pcap", &[], 1);
     assert_eq!(refusals(&run), ["3 snapped"]);
     assert!(run.stderr.contains("turn the mirror's truncation off"), "{}", run.stderr);
+}
+
+#[test]
+fn a_mirrors_packet_that_lacks_a_fragment_is_reported_and_fragments_inside_one_count() {
+    let mut frames = mirrored(&heartbeats(1)[..1], Mirror::Erspan2, V4, 64);
+    frames.pop();
+    let stderr = verify(&site(&frames), "in.pcap", &[], 0).stderr;
+    assert!(stderr.contains("1 packet of a mirror could not be opened"), "{stderr}");
+
+    let inner = Vec::from_iter(synchrophasor(4713, 2000, 1).into_iter().map(|it| (TODAY, it)));
+    let dir = site(&mirrored(&inner, Mirror::Gre, V4, 1600));
+    assert_eq!(sign(&dir, "in.pcap", &[], 1).json()["unsigned"], 1);
+    assert_eq!(refusals(&verify(&dir, "in.pcap", &[], 1)), ["1 unsigned"]);
+}
+
+#[test]
+fn a_stream_on_the_port_of_vxlan_is_no_mirror() {
+    let mut data = [0; 40];
+    data[6..8].copy_from_slice(&[0x88, 0xB8]);
+    let datagram = ip::udp(4000, 4789, &phasor::data_frame(7, [0; 8], &data));
+    let frame = ethernet::frame([2; 6], [2; 6], &[&Header::new(V4, 1).packet(&datagram)]);
+    let dir = site(&[(TODAY, frame)]);
+    sign(&dir, "in.pcap", &[], 0);
+    assert_eq!(verify(&dir, "signed.pcap", &[], 0).json()["verified"], 1);
+}
+
+#[test]
+fn a_damaged_record_from_a_tap_costs_no_other_frame() {
+    let dir = site(&heartbeats(1));
+    sign(&dir, "in.pcap", &["--placement", "detached"], 0);
+    let mut tapped = with_fcs(&read(&dir.path("signed.pcap")));
+    let mut damaged = tapped[0].clone();
+    *damaged.1.last_mut().unwrap() ^= 1;
+    tapped.insert(tapped.iter().position(|(_, frame)| frame[13] == 0xB8).unwrap(), damaged);
+    fs::write(dir.path("tap"), pcap(&tapped)).unwrap();
+    assert_eq!(verify(&dir, "tap", &[], 0).json()["verified"], 1);
 }

@@ -70,8 +70,20 @@ fn encrypting_a_forgery_or_not_is_no_way_around_an_enforced_stream() {
         config.streams.extend(in_mode(Mode::Pass, &other).streams);
         reconfigure(&mut rig, config);
         let listed = other.event();
-        assert_eq!(rig.receive(&listed), listed);
+        let is_still_enforced = other.stream().is_encrypted();
+        assert_eq!(rig.receive(&listed).is_empty(), is_still_enforced);
     }
+}
+
+#[test]
+fn a_key_for_unlisted_streams_cannot_encrypt_its_way_into_a_listed_one() {
+    let listed = Source::new(Kind::RoutedGoose, 1);
+    let mut encrypted = listed.speaking(Dialect::Encrypted);
+    let mut config = trusting(&[OTHER_KEY], &listed);
+    config.unlisted = trusting(&[KEY], &encrypted).streams.pop_first().unwrap().1;
+    let mut rig = Rig::new(signing(KEY, &encrypted), config);
+    let wire = rig.sign(&encrypted.event());
+    assert_refused(&mut rig, &wire, Reason::Unlisted);
 }
 
 #[test]
