@@ -44,7 +44,7 @@ fn events(count: u32) -> Vec<Vec<u8>> {
 fn config(streams: &[(&str, Mode, u8)]) -> SubscriberConfig {
     let mut config = SubscriberConfig { freshness: Freshness::OneWay, ..Default::default() };
     for &(name, mode, key) in streams {
-        let trust = Trust { mode, keys: [verifying_key(key)].into(), vlan: None };
+        let trust = Trust { mode, keys: [verifying_key(key)].into(), ..Trust::default() };
         config.streams.insert(stream(name), trust);
     }
     config
