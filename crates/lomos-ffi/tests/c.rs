@@ -98,6 +98,9 @@ fn the_header_is_cpp_17_and_the_shared_library_has_its_functions() {
 
 #[test]
 fn key_files_give_the_public_key_that_the_program_has() {
+    if !["sh", "grep", "base64"].iter().all(|name| tool(name).is_some()) {
+        return;
+    }
     for name in ["p256", "ed25519"] {
         let Some(mut test) = interface("a_key_from_der_has_the_same_public_half") else { return };
         for kind in ["key", "pub"] {

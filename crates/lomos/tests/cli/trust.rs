@@ -116,7 +116,7 @@ fn the_manuals_round_trip_leaves_only_the_replacement_trusted() {
     let blocks = manual.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap());
     let script = format!("lomos() {{ \"$0\" \"$@\"; }}\n{}", String::from_iter(blocks));
     let dir = site(&heartbeats(3));
-    let mut shell = std::process::Command::new("sh");
+    let Some(mut shell) = lomos_testkit::tool("sh") else { return };
     shell.args(["-ec", &script, env!("CARGO_BIN_EXE_lomos")]).current_dir(dir.path(""));
     let output = shell.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
