@@ -439,6 +439,32 @@ tests:
               description: In pass and monitor mode, forged frames reach the relay.
       - {eval_time: 24h10m, alertname: LomosStreamUnenforced, exp_alerts: []}
 
+  - name: A late trip among heartbeats alerts, and a busy or an idle stream does not
+    interval: 5s
+    input_series:
+      - series: lomos_stream_proved_total{job="lomos",instance="box1",role="publish",stream="trip"}
+        values: 0+5x60
+      - series: lomos_stream_delay_seconds_total{job="lomos",instance="box1",role="publish",stream="trip"}
+        values: 0x23 0.125x36
+      - series: lomos_stream_proved_total{job="lomos",instance="box1",role="publish",stream="samples"}
+        values: 0+24000x60
+      - series: lomos_stream_delay_seconds_total{job="lomos",instance="box1",role="publish",stream="samples"}
+        values: 0+24x60
+      - series: lomos_stream_proved_total{job="lomos",instance="box1",role="subscribe",stream="idle"}
+        values: 1x60
+      - series: lomos_stream_delay_seconds_total{job="lomos",instance="box1",role="subscribe",stream="idle"}
+        values: 0.5x60
+    alert_rule_test:
+      - {eval_time: 1m45s, alertname: LomosStreamLate, exp_alerts: []}
+      - eval_time: 2m15s
+        alertname: LomosStreamLate
+        exp_alerts:
+          - exp_labels: {severity: warning, job: lomos, instance: box1, role: publish, stream: trip}
+            exp_annotations:
+              summary: "box1: stream trip waits over 2 ms on average"
+              description: Its frames pass late. Run lomos watch on the box, and look for an overload.
+      - {eval_time: 3m15s, alertname: LomosStreamLate, exp_alerts: []}
+
   - name: A restart that stays pending alerts
     interval: 1m
     input_series:

@@ -113,6 +113,18 @@ groups:
           summary: "{{ $labels.instance }}: {{ $labels.reason }} frames refused on stream {{ $labels.stream }}"
           description: They did not reach the relay. Find what forges, alters or repeats this stream.
 
+      # A box alarms only when it drops a frame, which may have waited for a second by then.
+      # Among a heartbeat a second, one trip that waits 125 ms takes the mean past 2 ms.
+      - alert: LomosStreamLate
+        expr: |
+          increase(lomos_stream_delay_seconds_total{job="lomos"}[1m])
+            > 0.002 * increase(lomos_stream_proved_total[1m])
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }}: stream {{ $labels.stream }} waits over 2 ms on average"
+          description: Its frames pass late. Run lomos watch on the box, and look for an overload.
+
       # The look back keeps a restart or a failed scrape from starting the day anew.
       - alert: LomosStreamUnenforced
         expr: |
