@@ -129,7 +129,10 @@ impl Packet<'_> {
     #[inline]
     pub fn with_undeclared_fcs(&self) -> Option<Packet<'_>> {
         let is_whole = self.link_type() == LinkType::ETHERNET && !self.is_snapped();
-        without_fcs(Some(self.frame()).filter(|_| is_whole && self.shape.fcs == 0)?)?;
+        if !is_whole || self.shape.fcs > 0 {
+            return None;
+        }
+        without_fcs(self.frame())?;
         let shape = Shape { fcs: FCS_LEN, ..self.shape };
         Some(Packet { raw: Cow::Borrowed(&self.raw), number: self.number, shape })
     }

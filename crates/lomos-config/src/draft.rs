@@ -130,10 +130,10 @@ impl Stream {
     /// The value of `other-names`: each name alone, or in a table if more than the name differs.
     pub(crate) fn other_names_to_toml(&self) -> String {
         let each = self.other_names.iter().map(|other| {
-            let differs_in_name =
+            let only_name_differs =
                 (other.kind(), other.appid()) == (self.id.kind(), self.id.appid());
             match str::from_utf8(other.name()) {
-                Ok(name) if differs_in_name => quoted(name).to_string(),
+                Ok(name) if only_name_differs => quoted(name).to_string(),
                 _ => format!("{{ {} }}", identity_lines(other).join(", ")),
             }
         });

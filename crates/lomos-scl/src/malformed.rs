@@ -117,7 +117,7 @@ pub(crate) fn undefined(entity: &str) -> String {
     format!("the entity &{}; is not defined", shortened(entity))
 }
 
-fn shortened(text: &str) -> String {
+pub(crate) fn shortened(text: &str) -> String {
     text.chars().take(QUOTED).collect()
 }
 

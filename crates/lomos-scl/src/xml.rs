@@ -13,7 +13,7 @@ use quick_xml::name::ResolveResult;
 use quick_xml::{NsReader, XmlVersion};
 
 use crate::limits::{MAX_ATTRIBUTES, MAX_DEPTH, MAX_NAME};
-use crate::malformed::{Source, undefined};
+use crate::malformed::{Source, shortened, undefined};
 use crate::{Error, Name};
 
 const ODD_SPACE: &str = "a tag holds a no-break space; type a plain space there";
@@ -123,7 +123,7 @@ impl<'a> Xml<'a> {
             return Err(xml.source.cut_short(&[]));
         };
         if root.local_name() != "SCL" {
-            let found = root.local_name().chars().take(40).collect();
+            let found = shortened(root.local_name());
             return Err(Error::NotScl { line: root.line, found });
         }
         if let ResolveResult::Bound(uri) = xml.reader.resolver().resolve_element(root.tag.name()).0

@@ -48,8 +48,10 @@ impl Tap {
     /// What a mirror has wrapped in this packet, unless that is other traffic.
     #[inline]
     pub fn open_mirror(&mut self, packet: &Packet<'_>) -> Option<Protected> {
-        let frame = Some(packet.frame()).filter(|_| packet.link_type() == LinkType::ETHERNET)?;
-        let mut mirrored = self.mirrors.open(frame)?;
+        if packet.link_type() != LinkType::ETHERNET {
+            return None;
+        }
+        let mut mirrored = self.mirrors.open(packet.frame())?;
         let frame = &mut mirrored.frame;
         if mirrored.is_truncated {
             frame.resize(frame.len().max(LONGEST_FRAME), 0);

@@ -86,14 +86,11 @@ pub fn run(mut args: Args) -> Result<Outcome> {
             verifier.read_all(&[file.into()], &[file.into()], Vec::new(), output)?;
         Ok((report, outcome))
     };
-    match &named[..] {
-        _ if args.forensic => {}
-        [file] => {
-            let (report, outcome) = alone(file)?;
-            capture::print(&report, args.json, output)?;
-            return Ok(outcome);
-        }
-        _ => return report_on_each(&named, args.json, alone),
+    if !args.forensic {
+        let [file] = &named[..] else { return report_on_each(&named, args.json, alone) };
+        let (report, outcome) = alone(file)?;
+        capture::print(&report, args.json, output)?;
+        return Ok(outcome);
     }
 
     let format = match (args.json, args.csv) {

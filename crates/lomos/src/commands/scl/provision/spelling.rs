@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use lomos_config::quoted;
+use lomos_config::{Stream, quoted};
 use lomos_goose::{Kind, StreamId};
 
 use super::advice::{Warning, WarningKind};
@@ -29,9 +29,8 @@ pub fn learn(plan: &Plan<'_>, captured: Option<&Captured>, output: &Path) -> Has
     let was_provisioned = |flow: &Flow<'_>, id: &StreamId| {
         let folder = flow.signer.map(|place| output.join(&plan.places[place].stem));
         let text = folder.and_then(|folder| fs::read_to_string(folder.join(GENERATED)).ok());
-        let name = format!("\nname = {}\n", quoted(&String::from_utf8_lossy(id.name())));
-        let routed = format!("\"{}\"\nappid = 0x{:04X}{name}", id.destination(), id.appid());
-        text.is_some_and(|text| text.contains(&routed))
+        let identity = Stream::from(*id).to_toml().to_string();
+        text.is_some_and(|text| text.contains(&identity))
     };
     let guessed = plan.flows.iter().filter(|flow| flow.group.is_some() && !flow.is_named_by_site);
     let learnt = guessed.filter_map(|flow| {
